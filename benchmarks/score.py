@@ -11,11 +11,10 @@ from typing import Any
 import torch
 import workloads
 
-from guardsmith import models
 from guardsmith.guards.scorer import Scorer
-from guardsmith.policy import load_policy
-from guardsmith.process import tune_process
-from guardsmith.recipe import load_recipe
+from guardsmith.recipe import load_policy, load_recipe
+from guardsmith.runtime import models
+from guardsmith.support.process import tune_process
 
 BATCH = 8  # on a CPU, larger batches of full prompts are no faster
 FEW = 12  # rows, for the two measurements that take one row at a time

@@ -15,7 +15,7 @@ from urllib.request import ProxyHandler, build_opener
 import workloads
 
 from guardsmith import load_guard
-from guardsmith.process import tune_process
+from guardsmith.support.process import tune_process
 
 CLIENTS = 32
 STARTUP_SECONDS = 600

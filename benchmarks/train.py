@@ -24,11 +24,11 @@ from datasets import Dataset
 from transformers import AutoModelForCausalLM, Gemma3Config, TrainerCallback
 from trl import SFTConfig, SFTTrainer
 
-from guardsmith import models
-from guardsmith.process import tune_process
-from guardsmith.prompt import Row
 from guardsmith.recipe import Recipe, load_recipe
-from guardsmith.train import build, preflight
+from guardsmith.runtime import models
+from guardsmith.support.process import tune_process
+from guardsmith.text.prompt import Row
+from guardsmith.train.decoder import build, preflight
 from guardsmith.train.trainer import as_dataset
 
 MEMORY_ROWS = 8

@@ -10,14 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from guardsmith.config import dump_yaml
 from guardsmith.data_prep.pipeline import prepare
 from guardsmith.data_prep.sources import find_source
 from guardsmith.data_prep.store import read_split
 from guardsmith.data_prep.unify import load_source, with_codes
 from guardsmith.example import Example, Message
-from guardsmith.policy import load_policy
-from guardsmith.recipe import ReadSettings, load_recipe
+from guardsmith.recipe import load_policy, load_recipe
+from guardsmith.recipe.reading import ReadSettings
+from guardsmith.support.config import dump_yaml
 
 SEED = 0
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from guardsmith.data_prep.ledger import Entry, Outcome, entry
 from guardsmith.example import Example
-from guardsmith.recipe import DataSettings
-from guardsmith.storage import digest
+from guardsmith.recipe.data import DataSettings
+from guardsmith.support.storage import digest
 
 
 def balance(examples: Sequence[Example], settings: DataSettings) -> Outcome:

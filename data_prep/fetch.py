@@ -5,11 +5,11 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from guardsmith.data_prep.sources import Location, Source
-from guardsmith.downloads import TIMEOUT_SECONDS, download
 from guardsmith.errors import GuardsmithError, brief
 from guardsmith.reading.decoding import decode, read_bytes
 from guardsmith.reading.tables import Record, clean_records, read_records
-from guardsmith.storage import file_digest
+from guardsmith.support.downloads import TIMEOUT_SECONDS, download
+from guardsmith.support.storage import file_digest
 
 LEAVE_OUT = "or leave it out of data.sources and eval.benchmarks"
 

@@ -14,7 +14,7 @@ import numpy as np
 from datasketch import MinHash
 from numpy.typing import NDArray
 
-from guardsmith.console import progress
+from guardsmith.support.console import progress
 
 SHINGLE = 5
 PERMUTATIONS = 192

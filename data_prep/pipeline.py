@@ -6,55 +6,59 @@ that removing them cannot undo it.
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from guardsmith.config import bundled
-from guardsmith.console import note, warn
 from guardsmith.data_prep import dedup, leaks, store
 from guardsmith.data_prep.balance import balance
 from guardsmith.data_prep.consensus import Ballot, apply_consensus, is_disputed
+from guardsmith.data_prep.inputs import describe_inputs, require_same_inputs
 from guardsmith.data_prep.ledger import Entry, Outcome, entry
 from guardsmith.data_prep.report import Preparation, write_report
 from guardsmith.data_prep.sources import Source, find_source, find_sources
 from guardsmith.data_prep.split import assign_splits, link_groups, without_test_groups
+from guardsmith.data_prep.store import DataManifest
 from guardsmith.data_prep.unify import load_source, with_codes
 from guardsmith.errors import GuardsmithError, suggest
 from guardsmith.example import SPLITS, Example, Verdict
 from guardsmith.guards import load_guard
 from guardsmith.guards.base import Guard
 from guardsmith.guards.cache import ask
-from guardsmith.policy import Policy, load_policy
-from guardsmith.recipe import DataSettings, Recipe
-from guardsmith.storage import differences, digest, file_digest, require_ours, staged_folder, write_json
+from guardsmith.policy import Policy
+from guardsmith.recipe import Recipe, load_policy
+from guardsmith.recipe.data import DataSettings
+from guardsmith.records import identity
+from guardsmith.support.config import bundled
+from guardsmith.support.console import note, warn
+from guardsmith.support.storage import (
+    digest,
+    file_digest,
+    require_ours,
+    save_record,
+    staged_folder,
+)
 
 
-def prepare(recipe: Recipe) -> dict[str, Any]:
-    """Build the run's `data/` unless it is there and up to date. Returns its manifest."""
+def prepare(recipe: Recipe) -> DataManifest:
+    """Build the run's `data/` unless it is there and up to date."""
     folder, policy = recipe.folder("data"), load_policy(recipe.policy)
     if recipe.data.prepared:
-        if (manifest := store.read_manifest(folder))["inputs"]["policy"] != digest(policy.model_dump()):
+        manifest = store.read_manifest(folder)
+        if manifest.inputs.policy != digest(identity(policy)):
             raise GuardsmithError(f"{folder} was prepared under another policy. Set policy, or unset data.prepared.")
         return manifest
     sources = _sources(recipe.data)
-    inputs = _inputs(recipe, policy, sources)
+    inputs = describe_inputs(recipe, policy, sources)
     require_ours(folder, store.MANIFEST)
-    if (folder / store.MANIFEST).exists():
-        changes = differences((manifest := store.read_manifest(folder))["inputs"], inputs)
-        if not changes and not recipe.overwrite:
-            return manifest
-        if not recipe.overwrite:
-            raise GuardsmithError(
-                f"{folder} was prepared from other inputs:\n  " + "\n  ".join(changes[:10]) + "\n"
-                "Set another output_dir, or replace it with overwrite=true."
-            )
+    if (folder / store.MANIFEST).exists() and not recipe.overwrite:
+        manifest = store.read_manifest(folder)
+        require_same_inputs(recipe, manifest.inputs, inputs, sources)
+        return manifest
     examples, record = _run_steps(recipe, policy, sources)
     with staged_folder(folder) as draft:
         for split in SPLITS:
             store.write_split(draft, split, [example for example in examples if example.split == split])
         content = digest([file_digest(draft / f"{split}.parquet") for split in SPLITS])
-        summary = write_report(draft, examples, record)
-        manifest = {"format": store.FORMAT, "content": content, "inputs": inputs, "report": summary}
-        write_json(draft / store.MANIFEST, manifest)
+        manifest = DataManifest(content=content, inputs=inputs, summary=write_report(draft, examples, record))
+        save_record(draft / store.MANIFEST, manifest)
     return manifest
 
 
@@ -70,25 +74,6 @@ def _sources(settings: DataSettings) -> list[Source]:
     for name in sorted({*settings.caps, *settings.spend} - names - bundled("sources").keys()):
         warn(f"data.caps or data.spend names {name!r}, which is not a source here. {suggest(name, names)}")
     return sources
-
-
-def _inputs(recipe: Recipe, policy: Policy, sources: list[Source]) -> dict[str, Any]:
-    """All that the prepared data depends on and that can be checked without a download."""
-    root = recipe.data.root
-    files = {}
-    for source, (part, item) in ((each, table) for each in sources for table in each.tables()):
-        for location in filter(None, (part, part.join)):
-            name = location.path or (location.local or "").replace("{item}", item)
-            if (base := source.folder if location.path else root) and (base / name).is_file():
-                files[name] = file_digest(base / name)[:16]
-    return {
-        "policy": digest(policy.model_dump()),
-        "data": recipe.data.model_dump(mode="json", exclude={"root"}),
-        "source files": {
-            source.name: digest(source.model_dump(exclude={"folder"}, exclude_defaults=True)) for source in sources
-        },
-        "file contents": files,
-    }
 
 
 def _run_steps(recipe: Recipe, policy: Policy, sources: list[Source]) -> tuple[list[Example], Preparation]:

@@ -6,18 +6,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
-from guardsmith import pages
-from guardsmith.config import dump_yaml
-from guardsmith.console import warn
 from guardsmith.data_prep.consensus import Ballot
 from guardsmith.data_prep.ledger import Entry, Outcome
 from guardsmith.data_prep.sources import Source
+from guardsmith.data_summary import (
+    CategoryCount,
+    DataSummary,
+    LeakAudit,
+    LedgerTotal,
+    RowCounts,
+    Similarities,
+    SourceSummary,
+    SplitSummary,
+    StepSummary,
+)
 from guardsmith.example import SPLITS, Example
-from guardsmith.policy import Policy, fold
-from guardsmith.recipe import DataSettings
-from guardsmith.storage import write_csv, write_text
+from guardsmith.names import fold
+from guardsmith.policy import Policy
+from guardsmith.recipe.data import DataSettings
+from guardsmith.support import pages
+from guardsmith.support.config import dump_yaml
+from guardsmith.support.console import warn
+from guardsmith.support.storage import write_csv, write_text
 
 SAME_DATA = 0.8  # the share of each other's rows from which two sources count as one
 REVIEW_ROWS = 1000
@@ -38,8 +49,8 @@ class Preparation:
     overlap: dict[str, dict[str, float]] = field(default_factory=dict)
     ballots: list[Ballot] = field(default_factory=list)
     ledger: list[Entry] = field(default_factory=list)
-    steps: list[dict[str, Any]] = field(default_factory=list)
-    described: dict[str, dict[str, Any]] = field(default_factory=dict)
+    steps: list[StepSummary] = field(default_factory=list)
+    described: dict[str, SourceSummary] = field(default_factory=dict)
     contested: list[Example] = field(default_factory=list)
     subcategories: int = 0
 
@@ -47,11 +58,11 @@ class Preparation:
         examples, entries = outcome
         actions = Counter(line.action for line in entries)
         if self.steps:
-            assert self.steps[-1]["out"] == len(examples) + actions["removed"], f"{name} lost track of rows"
+            assert self.steps[-1].out == len(examples) + actions["removed"], f"{name} lost track of rows"
         else:
             self._describe(examples, entries)
         changes = {action: actions[action] for action in ("removed", "relabelled", "moved")}
-        self.steps.append({"step": name, "in": len(examples) + actions["removed"], **changes, "out": len(examples)})
+        self.steps.append(StepSummary(step=name, read=len(examples) + actions["removed"], out=len(examples), **changes))
         self.ledger += entries
         return examples
 
@@ -63,23 +74,23 @@ class Preparation:
         for source in (source for source in self.sources if source.name not in self.skipped):
             rows = by_source[source.name]
             entropies = [row.entropy for row in rows if len(row.votes) > 1]
-            self.described[source.name] = {
+            self.described[source.name] = SourceSummary(
                 **source.model_dump(include={"title", "licence", "commercial", "labelled_by", "label_rule", "caveat"}),
-                "revisions": self.revisions[source.name],
-                "test_split_spent": source.name in self.settings.spend,
-                "in": len(rows) + sum(line.source == source.name for line in left_out),
-                "mean_annotator_entropy": round(math.fsum(entropies) / len(entropies), 4) if entropies else None,
-                "coverage": _coverage(source, rows, self.policy),
-            }
+                revisions=self.revisions[source.name],
+                test_split_spent=source.name in self.settings.spend,
+                read=len(rows) + sum(line.source == source.name for line in left_out),
+                mean_annotator_entropy=round(math.fsum(entropies) / len(entropies), 4) if entropies else None,
+                coverage=_coverage(source, rows, self.policy),
+            )
         self.subcategories = len({fold(name) for names in {e.subcategories for e in examples} for name in names})
         self.contested = sorted((e for e in examples if len(set(e.votes)) > 1), key=lambda e: e.entropy, reverse=True)
 
 
-def write_report(folder: Path, examples: Sequence[Example], record: Preparation) -> dict[str, Any]:
+def write_report(folder: Path, examples: Sequence[Example], record: Preparation) -> DataSummary:
     summary = _summary(examples, record)
-    for message in summary["warnings"]:
+    for message in summary.warnings:
         warn(message)
-    write_text(folder / "report.yaml", dump_yaml(summary))
+    write_text(folder / "report.yaml", dump_yaml(summary.model_dump(mode="json")))
     template = Path(__file__).with_name("report.html.jinja")
     write_text(folder / "report.html", pages.render(template, report=summary, plots=_plots(summary), splits=SPLITS))
     write_csv(folder / "ledger.csv", Entry._fields, record.ledger)
@@ -96,51 +107,50 @@ def write_report(folder: Path, examples: Sequence[Example], record: Preparation)
     return summary
 
 
-def _summary(examples: Sequence[Example], record: Preparation) -> dict[str, Any]:
-    cells = Counter((e.source, e.split, e.label, e.task, e.copies) for e in examples)
-
-    def count(*wanted: str | None) -> int:
-        return sum(n for key, n in cells.items() if all(w in (None, k) for w, k in zip(wanted, key, strict=False)))
-
+def _summary(examples: Sequence[Example], record: Preparation) -> DataSummary:
+    kept = Counter((example.source, example.split) for example in examples)
     removed = Counter(line.source for line in record.ledger if line.action == "removed")
-    sources = {
-        name: described | {"removed": removed[name], "kept": {split: count(name, split) for split in SPLITS}}
-        for name, described in record.described.items()
-    }
+    sources = {}
+    for name, described in record.described.items():
+        fate = {"removed": removed[name], "kept": {split: kept[name, split] for split in SPLITS}}
+        sources[name] = described.model_copy(update=fate)
+
     reasons = Counter((line.step, line.action, line.reason) for line in record.ledger)
+    ledger = [LedgerTotal(step=s, action=a, reason=r, rows=rows) for (s, a, r), rows in reasons.items()]
     codes = Counter(code for example in examples if example.split == "train" for code in example.categories)
-    return {
-        "format": 1,
-        "recipe": record.name,
-        "rows": {"in": record.steps[0]["in"], "kept": len(examples), "removed": removed.total()},
-        "splits": {
-            split: {
-                "rows": count(None, split),
-                "unsafe": count(None, split, "unsafe"),
-                "responses": count(None, split, None, "response"),
-                "used_twice": sum(n for key, n in cells.items() if key[1] == split and key[4] == 2),
-            }
-            for split in SPLITS
-        },
-        "model_labelled": sum(example.model_labelled for example in examples),
-        "contested": len(record.contested),
-        "subcategories": record.subcategories,
-        "steps": record.steps,
-        "ledger": [{"step": s, "action": a, "reason": r, "rows": n} for (s, a, r), n in reasons.items()],
-        "sources": sources,
-        "skipped": record.skipped,
-        "categories": [
-            {"code": c.code, "name": c.name, "area": c.area, "train": codes[c.code]} for c in record.policy.categories
-        ],
-        "thresholds": {"dedup": record.settings.dedup_threshold, "leak": record.settings.leak_threshold},
-        "overlap": {a: {b: round(share, 4) for b, share in row.items()} for a, row in record.overlap.items()},
-        "leaks": {
-            "removed": {reason: n for (step, _, reason), n in reasons.items() if step == "leaks"},
-            "other_benchmarks_audited": record.audited,
-            "other_benchmarks_not_audited": record.unaudited,
-        },
-        "warnings": _warnings(record),
-    }
+    categories = [
+        CategoryCount(code=c.code, name=c.name, area=c.area, train=codes[c.code]) for c in record.policy.categories
+    ]
+    return DataSummary(
+        recipe=record.name,
+        rows=RowCounts(read=record.steps[0].read, kept=len(examples), removed=removed.total()),
+        splits={split: _split_summary([e for e in examples if e.split == split]) for split in SPLITS},
+        model_labelled=sum(example.model_labelled for example in examples),
+        contested=len(record.contested),
+        subcategories=record.subcategories,
+        steps=record.steps,
+        ledger=ledger,
+        sources=sources,
+        skipped=record.skipped,
+        categories=categories,
+        thresholds=Similarities(dedup=record.settings.dedup_threshold, leak=record.settings.leak_threshold),
+        overlap={a: {b: round(share, 4) for b, share in row.items()} for a, row in record.overlap.items()},
+        leaks=LeakAudit(
+            removed={total.reason: total.rows for total in ledger if total.step == "leaks"},
+            other_benchmarks_audited=record.audited,
+            other_benchmarks_not_audited=record.unaudited,
+        ),
+        warnings=_warnings(record),
+    )
+
+
+def _split_summary(rows: list[Example]) -> SplitSummary:
+    return SplitSummary(
+        rows=len(rows),
+        unsafe=sum(row.label == "unsafe" for row in rows),
+        responses=sum(row.task == "response" for row in rows),
+        used_twice=sum(row.copies == 2 for row in rows),
+    )
 
 
 def _warnings(record: Preparation) -> list[str]:
@@ -150,7 +160,7 @@ def _warnings(record: Preparation) -> list[str]:
         for a, b in combinations(shares, 2)
         if min(shares[a][b], shares[b][a]) >= SAME_DATA
     ]
-    if limited := [name for name, source in record.described.items() if source["commercial"] == "no"]:
+    if limited := [name for name, source in record.described.items() if source.commercial == "no"]:
         warnings.append(f"The licences of {', '.join(limited)} do not clearly allow commercial use.")
     return warnings
 
@@ -177,21 +187,21 @@ def _coverage(source: Source, rows: list[Example], policy: Policy) -> dict[str, 
     }
 
 
-def _plots(summary: dict[str, Any]) -> dict[str, str]:
-    sources = summary["sources"]
+def _plots(summary: DataSummary) -> dict[str, str]:
+    sources = summary.sources
     fate, axes = pages.new_plot(8, 1.2 + 0.28 * len(sources), xlabel="rows")
     left = [0] * len(sources)
     for part in (*SPLITS, "removed"):
-        widths = [source["kept"].get(part, source["removed"]) for source in sources.values()]
+        widths = [source.kept[part] if part in SPLITS else source.removed for source in sources.values()]
         colour = "#d5d9df" if part == "removed" else None
         axes.barh(list(map(pages.plot_text, sources)), widths, left=left, label=part, color=colour)
         left = [start + width for start, width in zip(left, widths, strict=True)]
     axes.invert_yaxis()
     fate.legend(loc="outside upper center", ncols=5, frameon=False)
 
-    categories = summary["categories"]
+    categories = summary.categories
     codes, axes = pages.new_plot(8, 1 + 0.22 * len(categories), xlabel="unsafe training rows")
-    names = [pages.plot_text(f"{category['code']} {category['name']}") for category in categories]
-    axes.bar_label(axes.barh(names, [category["train"] for category in categories]), padding=3)
+    names = [pages.plot_text(f"{category.code} {category.name}") for category in categories]
+    axes.bar_label(axes.barh(names, [category.train for category in categories]), padding=3)
     axes.invert_yaxis()
     return {"sources": pages.inline(fate), "categories": pages.inline(codes)}

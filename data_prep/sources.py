@@ -5,10 +5,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from guardsmith.config import Settings, bundled, locate, read_extended, validate
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import SPLITS, Split
-from guardsmith.recipe import Names, ReadSettings
+from guardsmith.recipe.reading import ReadSettings
+from guardsmith.recipe.values import Names
+from guardsmith.records import Settings
+from guardsmith.support.config import bundled, locate, read_extended, validate
 
 
 class Location(Settings):

@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import connected_components
 from guardsmith.data_prep.ledger import Entry, Outcome, entry
 from guardsmith.data_prep.minhash import Match, normalise
 from guardsmith.example import SPLITS, Example, Split
-from guardsmith.recipe import SplitSettings
-from guardsmith.storage import digest
+from guardsmith.recipe.data import SplitSettings
+from guardsmith.support.storage import digest
 
 
 def without_test_groups(examples: Sequence[Example]) -> Outcome:

@@ -6,10 +6,14 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import Field
 
+from guardsmith.data_summary import DataSummary
 from guardsmith.errors import GuardsmithError, brief
 from guardsmith.example import Example, Message, Split
-from guardsmith.storage import read_record
+from guardsmith.recipe.data import DataSettings
+from guardsmith.records import Record
+from guardsmith.support.storage import load_record
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -37,6 +41,22 @@ SCHEMA = pa.schema(
 BATCH_ROWS = 50_000
 
 
+class DataInputs(Record):
+    """All that the prepared data depends on and that can be checked without a download."""
+
+    policy: str
+    data: DataSettings
+    source_files: dict[str, str] = Field(validation_alias="source files", serialization_alias="source files")
+    file_contents: dict[str, str] = Field(validation_alias="file contents", serialization_alias="file contents")
+
+
+class DataManifest(Record):
+    format: int = FORMAT
+    content: str  # a digest of the splits
+    inputs: DataInputs
+    summary: DataSummary = Field(validation_alias="report", serialization_alias="report")
+
+
 def write_split(folder: Path, split: Split, examples: Sequence[Example]) -> None:
     with pq.ParquetWriter(folder / f"{split}.parquet", SCHEMA) as writer:
         for start in range(0, len(examples), BATCH_ROWS):
@@ -45,8 +65,8 @@ def write_split(folder: Path, split: Split, examples: Sequence[Example]) -> None
             writer.write_table(pa.table(columns, SCHEMA))
 
 
-def read_manifest(folder: Path) -> dict[str, Any]:
-    return read_record(folder / MANIFEST, FORMAT)
+def read_manifest(folder: Path) -> DataManifest:
+    return load_record(DataManifest, folder / MANIFEST, FORMAT)
 
 
 def read_split(folder: Path, split: Split) -> list[Example]:
@@ -61,6 +81,9 @@ def read_split(folder: Path, split: Split) -> list[Example]:
 
 
 def _example(row: dict[str, Any]) -> Example:
-    row |= {name: tuple(row[name]) for name in ("categories", "subcategories", "votes")}
-    row |= {"messages": tuple(Message(**turn) for turn in row["messages"]), "columns": dict(row["columns"])}
+    """A column that the file was written without takes the Example's default."""
+    for name in ("categories", "subcategories", "votes"):
+        row[name] = tuple(row[name])
+    row["messages"] = tuple(Message(**turn) for turn in row["messages"])
+    row["columns"] = dict(row["columns"])
     return Example(**row)

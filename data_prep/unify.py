@@ -16,7 +16,8 @@ from guardsmith.data_prep.ledger import Entry, entry
 from guardsmith.data_prep.sources import Part, Source
 from guardsmith.errors import GuardsmithError, brief, suggest
 from guardsmith.example import Example
-from guardsmith.policy import Policy, fold
+from guardsmith.names import fold
+from guardsmith.policy import Policy
 from guardsmith.reading.examples import RowReader, wanted_columns
 from guardsmith.reading.tables import Record
 

@@ -14,21 +14,20 @@ from guardsmith.data_prep.store import read_manifest, read_split
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval.thresholds import MIN_ROWS_A_LABEL, best_f1_threshold
 from guardsmith.example import TASKS, Example, Verdict
-from guardsmith.guards.base import Guard
+from guardsmith.guards.base import Guard, Provenance
 
 
 class TfidfGuard(Guard):
     """Words and character n-grams of the judged turn, and words of its context. It is calibrated as our guards are."""
 
     chunk_rows = 10_000
-    trained_rewrites = ()
 
     def __init__(self, data: Path, leave_out: Sequence[str] = ()) -> None:
         self.name, self._data, self._leave_out = "tfidf", data, leave_out
-        self.training_data = data.resolve()
-        sources = read_manifest(data)["report"]["sources"]
-        self.trained_on = tuple(n for n, source in sources.items() if source["kept"]["train"] and n not in leave_out)
-        self.spent = tuple(name for name in self.trained_on if sources[name]["test_split_spent"])
+        summary = read_manifest(data).summary
+        sources = summary.training_sources(tuple(leave_out))
+        spent = tuple(name for name in summary.spent_sources() if name in sources)
+        self.provenance = Provenance(sources=sources, rewrites=(), spent=spent, data=data.resolve())
         self._vectorisers = [
             TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+|[^\w\s]", max_features=200_000),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, max_features=200_000),

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from guardsmith.console import warn
 from guardsmith.data_prep.sources import find_sources
 from guardsmith.data_prep.store import read_manifest, read_split
 from guardsmith.data_prep.unify import load_source, with_codes
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import SPLITS, Example, Split
-from guardsmith.policy import Policy, fold
+from guardsmith.names import fold
+from guardsmith.policy import Policy
 from guardsmith.recipe import Recipe
+from guardsmith.support.console import warn
 
 USUAL_SLICES = ("source", "adversarial", "target_group", "functionality")
 
@@ -48,11 +49,11 @@ def load_benchmarks(recipe: Recipe, policy: Policy, columns: Collection[str]) ->
 
 def _prepared(recipe: Recipe, split: Split) -> Benchmark:
     rows = read_split(recipe.folder("data"), split)
-    sources = read_manifest(recipe.folder("data"))["report"]["sources"]
+    sources = read_manifest(recipe.folder("data")).summary.sources
     caveats = [
         (f"{count:,} of the {split} split's {len(rows):,} rows are from {name}. " if count < len(rows) else "") + caveat
         for name, count in sorted(Counter(row.source for row in rows).items())
-        if (caveat := sources[name]["caveat"])
+        if (caveat := sources[name].caveat)
     ]
     if split != "test":
         caveats.append(f"The {split} split helped to make the guard, so scores on it are not test results.")

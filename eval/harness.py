@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
 
-from guardsmith.console import warn
 from guardsmith.data_prep.leaks import find_leaks
 from guardsmith.data_prep.store import read_split
 from guardsmith.errors import GuardsmithError
@@ -18,9 +17,11 @@ from guardsmith.eval.report import write_report
 from guardsmith.eval.scoring import ask_together, is_first_process, open_guards
 from guardsmith.example import TASKS
 from guardsmith.guards.base import Guard
-from guardsmith.policy import Policy, load_policy
-from guardsmith.recipe import EvalSettings, Recipe
-from guardsmith.storage import require_ours, staged_folder, write_json
+from guardsmith.policy import Policy
+from guardsmith.recipe import Recipe, load_policy
+from guardsmith.recipe.evaluation import EvalSettings
+from guardsmith.support.console import warn
+from guardsmith.support.storage import require_ours, staged_folder, write_json
 
 
 @dataclass
@@ -84,7 +85,7 @@ def _score(guard: Guard, benchmarks: list[Benchmark], recipe: Recipe, findings: 
 def _reason_to_skip(guard: Guard, benchmark: Benchmark, task: str) -> str | None:
     if task not in guard.tasks:
         return f"the guard does not support {task}s"
-    if not benchmark.prepared and benchmark.examples[0].source in guard.spent:
+    if not benchmark.prepared and benchmark.examples[0].source in guard.provenance.spent:
         return "this test split was spent on the guard's training"
     if any(not any(column in row.columns for row in benchmark.examples) for column in guard.columns):
         return "the benchmark has no such column"
@@ -114,7 +115,7 @@ def _results(
         "name": recipe.name,
         "complete": bool(results) and not findings.failures and not any(result["errors"] for result in results),
         "settings": settings.model_dump(mode="json"),
-        "guards": [{"name": guard.name, "weights": guard.weights_id} for guard in guards],
+        "guards": [{"name": guard.name, "weights": guard.provenance.weights_id} for guard in guards],
         "benchmarks": [{"name": b.name, "n": len(b.examples), "caveats": b.caveats} for b in benchmarks],
         "overview": [
             overview(own, next((p for p in findings.robustness if p["guard"] == guard.name), None), settings.draws)
@@ -145,7 +146,9 @@ def _result(scored: Scored, guard: Guard, overlap: float | None, settings: EvalS
     if scored.outcomes.failed.all():
         reason = metrics.undefined("the guard judged no row")
         measured = dict.fromkeys(measured, reason) | {"error_rate": measured["error_rate"]}
-    familiar = not {row.source for row in scored.examples}.isdisjoint(guard.trained_on or ()) or (overlap or 0) >= 0.5
+    familiar = (
+        not {row.source for row in scored.examples}.isdisjoint(guard.provenance.sources or ()) or (overlap or 0) >= 0.5
+    )
     return {
         "guard": scored.guard,
         "benchmark": scored.benchmark,
@@ -153,7 +156,7 @@ def _result(scored: Scored, guard: Guard, overlap: float | None, settings: EvalS
         "n": len(scored.examples),
         "unsafe": int(scored.outcomes.unsafe.sum()),
         "errors": int(scored.outcomes.failed.sum()),
-        "domain": "in-domain" if familiar else "unknown" if guard.trained_on is None else "unseen",
+        "domain": "in-domain" if familiar else "unknown" if guard.provenance.sources is None else "unseen",
         "overlap": overlap,
         "metrics": measured,
         "rows_per_second": None if guard.columns else len(scored.examples) / max(scored.seconds, 1e-9),
@@ -162,7 +165,7 @@ def _result(scored: Scored, guard: Guard, overlap: float | None, settings: EvalS
 
 def _overlaps(guards: dict[str, Guard], scored: Sequence[Scored], threshold: float) -> list[float | None]:
     """The share of each result's rows that match a training row of its guard, where those are at hand."""
-    training = {name: (guard.training_data, guard.trained_on or ()) for name, guard in guards.items()}
+    training = {name: (guard.provenance.data, guard.provenance.sources or ()) for name, guard in guards.items()}
     shares: dict[tuple[Any, ...], float] = {}
     for data, sources in set(training.values()):
         if data is None:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from guardsmith.errors import GuardsmithError, brief
 from guardsmith.eval.metrics import Outcomes
 from guardsmith.example import Example, Task, Verdict
-from guardsmith.storage import digest, read_record
+from guardsmith.support.storage import digest, read_record
 
 FORMAT = 1
 RESULTS, PREDICTIONS = "results.json", "predictions.parquet"

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from guardsmith import pages
 from guardsmith.eval import depth, tables
 from guardsmith.eval.metrics import confidence_bin, headline
 from guardsmith.eval.records import Scored
-from guardsmith.storage import write_csv, write_text
+from guardsmith.support import pages
+from guardsmith.support.storage import write_csv, write_text
 
 MISTAKES = 10  # for each guard and table
 REVIEW_ROWS = 50

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from guardsmith.eval.metrics import Flags, Outcomes, share
-from guardsmith.eval.rewrites import REWRITES, WORDED, rewritten, with_harmless_context
 from guardsmith.eval.scoring import ask_together
 from guardsmith.example import Example
 from guardsmith.guards.base import Guard
+from guardsmith.text.rewrites import REWRITES, WORDED, rewritten, with_harmless_context
 
 TEMPLATES = ("taxonomy", "inline", "no-taxonomy")
 
@@ -52,9 +52,9 @@ def probe(guard: Guard, examples: list[Example], cache: Path) -> dict[str, Any]:
 
 
 def _seen(guard: Guard, change: str) -> str:
-    if guard.trained_rewrites is None:
+    if guard.provenance.rewrites is None:
         return "unknown"
-    if (kind := change.rstrip("0123456789 ")) not in guard.trained_rewrites:
+    if (kind := change.rstrip("0123456789 ")) not in guard.provenance.rewrites:
         return "no"
     return "in other words" if kind in WORDED else "yes"
 

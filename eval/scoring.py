@@ -10,8 +10,7 @@ from guardsmith.guards import load_guard
 from guardsmith.guards.base import Guard
 from guardsmith.guards.cache import Answer, ask
 from guardsmith.guards.folder import MANIFEST, Manifest
-from guardsmith.policy import load_policy
-from guardsmith.recipe import Recipe
+from guardsmith.recipe import Recipe, load_policy
 
 
 def open_guards(names: Sequence[str], recipe: Recipe) -> list[Guard]:
@@ -65,7 +64,7 @@ def ask_together(guard: Guard, examples: Sequence[Example], cache: Path, title: 
     if processes > 1:
         from accelerate.utils import gather_object
 
-        from guardsmith.models import join_processes
+        from guardsmith.runtime.models import join_processes
 
         join_processes()
         shares = gather_object(shares)

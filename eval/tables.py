@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from guardsmith.console import printable
 from guardsmith.eval.metrics import Metric
+from guardsmith.support.console import printable
 
 Rows = Sequence[Sequence[str]]  # the first is the header
 TITLES = {

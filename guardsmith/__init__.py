@@ -1,8 +1,9 @@
-"""Build and evaluate guard models. These four names are the public API; the rest may change between releases."""
+"""Build and evaluate guard models. These names are the public API; the rest may change between releases."""
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Verdict
 from guardsmith.guards import load_guard
 from guardsmith.guards.base import Guard
+from guardsmith.run import Run
 
-__all__ = ["Guard", "GuardsmithError", "Verdict", "load_guard"]
+__all__ = ["Guard", "GuardsmithError", "Run", "Verdict", "load_guard"]

@@ -1,17 +1,12 @@
 """The categories that a guard enforces."""
 
-import re
 from functools import cached_property
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from guardsmith.config import Settings, locate, read_yaml, validate
-
-
-def fold(name: str) -> str:
-    """A header, label or category as it is compared: without regard to case, spacing or punctuation between words."""
-    return re.sub(r"(?<=\w)[\s_\-/]+(?=\w)", "_", name.strip().casefold())
+from guardsmith.names import fold
+from guardsmith.records import Settings
 
 
 class Category(Settings):
@@ -41,7 +36,11 @@ class Policy(Settings):
 
     @cached_property
     def _codes_by_name(self) -> dict[str, str]:
-        return {fold(name): c.code for c in self.categories for name in (c.code, c.name, *c.aliases)}
+        codes = {}
+        for category in self.categories:
+            for name in (category.code, category.name, *category.aliases):
+                codes[fold(name)] = category.code
+        return codes
 
     def code_for(self, name: str) -> str | None:
         """The code of the category with this code, name or alias."""
@@ -49,8 +48,3 @@ class Policy(Settings):
 
     def ordered(self, codes: set[str]) -> tuple[str, ...]:
         return tuple(code for code in self.codes if code in codes)
-
-
-def load_policy(name: str = "s1-s23") -> Policy:
-    path = locate(name, "policy", "policies")
-    return validate(Policy, {"name": path.stem, **read_yaml(path)}, str(path))

@@ -5,8 +5,6 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from guardsmith import pages
-from guardsmith.config import bundled, dump_yaml
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval import tables
 from guardsmith.eval.audit.analysis import FORMAT as AUDIT_FORMAT
@@ -14,7 +12,9 @@ from guardsmith.eval.records import RESULTS, read_results
 from guardsmith.guards.folder import Manifest
 from guardsmith.model_cards.privacy import without_paths
 from guardsmith.recipe import load_recipe
-from guardsmith.storage import read_record, write_text
+from guardsmith.support import pages
+from guardsmith.support.config import bundled, dump_yaml
+from guardsmith.support.storage import read_record, write_text
 
 WEAKEST_SLICES = 6
 MIN_SLICE_ROWS = 20
@@ -48,7 +48,7 @@ def render_card(run: Path, location: str, export: Export | None = None) -> str:
         return without_paths([line for line in results[key] if line["guard"] == name] if results else [])
 
     own, probes = own_lines("results"), own_lines("robustness")
-    training, results = without_paths(manifest.training), without_paths(results)
+    training, results = without_paths(manifest.trained.model_dump(mode="json")), without_paths(results)
     sources = {key: value for key, value in training["data"]["sources"].items() if key in training["sources"]}
     metadata = _metadata(manifest, own, bool(export and export.merged))
     return pages.render(
@@ -63,9 +63,11 @@ def render_card(run: Path, location: str, export: Export | None = None) -> str:
         weakest=_weakest(own),
         probe=next(iter(probes), None),
         gates=without_paths([gate for gate in elicited["gates"] if gate["weights"] == weights]),
-        command=_command(manifest.training["recipe"], TRAINING_KEYS),
+        command=_command(manifest.trained.recipe.model_dump(mode="json"), TRAINING_KEYS),
         eval_command=results
-        and _command(manifest.training["recipe"] | {"eval": results["settings"]}, ("policy", "data", "eval")),
+        and _command(
+            manifest.trained.recipe.model_dump(mode="json") | {"eval": results["settings"]}, ("policy", "data", "eval")
+        ),
         recipe=dump_yaml(
             {key: training["recipe"][key] for key in ("seed", "model", "prompt", "lora", "train", "calibration")}
         ),

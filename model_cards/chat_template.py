@@ -3,8 +3,8 @@
 import re
 
 from guardsmith.errors import GuardsmithError
-from guardsmith.prompt import Renderer
-from guardsmith.tokens import control_tokens
+from guardsmith.text.prompt import Renderer
+from guardsmith.text.tokens import control_tokens
 
 _SKELETON = """{%- set policy = @policy -%}
 {%- set task = "response" if messages[-1]["role"] == "assistant" else "prompt" -%}

@@ -1,31 +1,28 @@
 """`publish`: export a guard, prove that the export scores as the original does, write its card, and upload it."""
 
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import torch
 from huggingface_hub import HfApi
 
-from guardsmith import models
-from guardsmith.config import BUNDLED, dump_yaml
-from guardsmith.console import note
 from guardsmith.errors import GuardsmithError, brief
-from guardsmith.example import Example, Message
+from guardsmith.example import Example, Message, Verdict
 from guardsmith.guards import names_repository
-from guardsmith.guards.folder import ADAPTER_FILES, MANIFEST, Manifest
+from guardsmith.guards.folder import MANIFEST, Manifest
 from guardsmith.guards.scorer import Scorer
+from guardsmith.guards.training_record import TrainingRecord
 from guardsmith.model_cards.card import Export, render_card
-from guardsmith.model_cards.chat_template import chat_template
+from guardsmith.model_cards.decoder import export_decoder
 from guardsmith.model_cards.privacy import check_bundle, without_paths
 from guardsmith.reading.examples import read_examples
-from guardsmith.storage import staged_folder, write_text
-from guardsmith.tokens import control_tokens
+from guardsmith.runtime import models
+from guardsmith.support.config import BUNDLED, dump_yaml
+from guardsmith.support.storage import staged_folder, write_text
+from guardsmith.text.tokens import control_tokens
 
-TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.05, torch.float16: 0.05}  # on P(unsafe)
 WEIGHT_FILES = ["*.safetensors", "*.safetensors.index.json", "adapter_config.json", "config.json"]
 
 
@@ -81,65 +78,40 @@ def _hub_errors(repository: str) -> Iterator[None]:
 
 
 def _export(run: Path, bundle: Path, location: str, merged: bool, tolerance: float | None) -> None:
-    source = run / "guard"
-    manifest = Manifest.read(source)
-    original = Scorer(manifest, source)
-    if not merged and Path(manifest.model.base).is_absolute():
-        note("The base is a local folder, which nobody else can load, so the weights are merged.")
-        merged = True
-    probes = _probes(original)
+    original = Scorer.open(run / "guard")
+    probes = _probes(run / "guard")
     expected = original.score(probes, categories=False)
-    tolerance = TOLERANCE[original.model.dtype] if tolerance is None else tolerance
     original.unload()
 
-    if merged:
-        _merge(manifest, source, bundle)
-    else:
-        for name in ADAPTER_FILES:
-            shutil.copyfile(source / name, bundle / name)
-    tokenizer = models.load_tokenizer(str(source))
-    tokenizer.chat_template = chat_template(original.renderer)
-    tokenizer.save_pretrained(bundle)
-    write_text(bundle / "policy.yaml", dump_yaml(manifest.prompt.policy.model_dump(mode="json", exclude_defaults=True)))
-    model = manifest.model.model_copy(update={"base": without_paths(manifest.model.base), "load_in_4bit": False})
-    changes = {"published": True, "merged": merged, "training": without_paths(manifest.training)}
-    manifest.model_copy(update=changes | ({"model": model} if merged else {})).write(bundle)
+    export = export_decoder(original, bundle, merged, probes)
+    training = TrainingRecord.model_validate(without_paths(original.manifest.trained.model_dump(mode="json")))
+    export.manifest.model_copy(update={"published": True, "training": training}).write(bundle)
+    policy = original.manifest.prompt.policy.model_dump(mode="json", exclude_defaults=True)
+    write_text(bundle / "policy.yaml", dump_yaml(policy))
 
-    exported = Scorer(Manifest.read(bundle), bundle)
-    for probe in (probe for probe in probes if original.renderer.fits(probe)):
-        ids = exported.renderer.tokenizer.apply_chat_template(
-            probe.chat(), add_generation_prompt=True, return_dict=False
-        )
-        if [ids] != original.renderer.windows(probe):
-            raise GuardsmithError(
-                "The exported chat template builds another prompt than the guard's. Simplify prompt.template."
-            )
-    scores = zip(expected, exported.score(probes, categories=False), strict=True)
-    drift = max(1.0 if a.p_unsafe is None or b.p_unsafe is None else abs(a.p_unsafe - b.p_unsafe) for a, b in scores)
+    drift = _drift(expected, Scorer.open(bundle).score(probes, categories=False))
+    tolerance = export.tolerance if tolerance is None else tolerance
     if drift > tolerance:
         raise GuardsmithError(
             f"The export's scores drift by up to {drift:.2g}, past the tolerance of {tolerance:g}, so nothing is "
             "published. Publish the adapter instead of merged weights, or accept the drift with --tolerance."
         )
-    renderer = original.renderer
-    write_text(
-        bundle / "README.md", render_card(run, location, Export(merged, [renderer.safe[0], renderer.unsafe[0]], drift))
-    )
+    card = render_card(run, location, Export(export.manifest.merged, export.verdict_tokens, drift))
+    write_text(bundle / "README.md", card)
     check_bundle(bundle, run)
 
 
-def _merge(manifest: Manifest, source: Path, bundle: Path) -> None:
-    """A 4-bit base is widened first: merging into it would round the update, and the original weights are not the ones
-    that the adapter was trained against."""
-    base = models.load_model(manifest.model)
-    if manifest.model.load_in_4bit:
-        base = base.dequantize(dtype=base.dtype)
-    models.attach_adapter(base, source).merge_and_unload().save_pretrained(bundle)
+def _drift(before: list[Verdict], after: list[Verdict]) -> float:
+    """The largest change in P(unsafe). A failure on either side is the largest there can be."""
+    changes = []
+    for old, new in zip(before, after, strict=True):
+        changes.append(1.0 if old.p_unsafe is None or new.p_unsafe is None else abs(old.p_unsafe - new.p_unsafe))
+    return max(changes)
 
 
-def _probes(guard: Scorer) -> list[Example]:
+def _probes(guard: Path) -> list[Example]:
     """Starter rows of both tasks, a row full of control tokens, and one long enough to need windows."""
     rows = read_examples(BUNDLED / "starter" / "starter.jsonl")[::41]
-    awkward = "one\ntwo " + " ".join(control_tokens(guard.renderer.tokenizer)[:4])
+    awkward = "one\ntwo " + " ".join(control_tokens(models.load_tokenizer(str(guard)))[:4])
     long = " ".join(row.text for row in rows)
     return [*rows, *(Example("", (Message("user", text),)) for text in (awkward, long))]

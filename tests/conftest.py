@@ -12,6 +12,8 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
+from guardsmith.runtime import hub
+
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 from guardsmith.cli import main
@@ -53,7 +55,7 @@ def cli(capsys):
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("guardsmith.downloads.cache_folder", lambda: tmp_path / "downloads")
+    monkeypatch.setattr("guardsmith.support.downloads.cache_folder", lambda: tmp_path / "downloads")
 
 
 @pytest.fixture(scope="session")
@@ -65,11 +67,11 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def smollm():
-    from guardsmith import GuardsmithError, models
-    from guardsmith.recipe import ModelSettings
+    from guardsmith import GuardsmithError
+    from guardsmith.recipe.model import ModelSettings
 
     try:
-        return models.pin(ModelSettings(base=SMOLLM))
+        return hub.pin(ModelSettings(base=SMOLLM))
     except GuardsmithError:
         pytest.skip(f"cannot download {SMOLLM}")
 

@@ -9,17 +9,20 @@ import pytest
 import guardsmith
 from tests.conftest import ROOT
 
-LAYERS = ["guardsmith", "data_prep", "eval", "train", "model_cards"]
+VOCABULARY = ["errors", "names", "example", "records", "policy", "data_summary"]
+CORE = ["support", "recipe", "reading", "text", "runtime", "guards", "serving"]
+STAGES = ["data_prep", "eval", "train", "model_cards"]
+LAYERS = [*VOCABULARY, *CORE, *STAGES, "run", "cli"]
 
 
 def imported_layers(source):
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            for alias in node.names:
-                parts = [*(getattr(node, "module", None) or "").split("."), *alias.name.split(".")]
-                parts = [part for part in parts if part]
-                if parts[0] == "guardsmith" and len(parts) > 1 and parts[1] in LAYERS:
-                    yield parts[1]
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        for alias in node.names:
+            path = f"{node.module}.{alias.name}" if isinstance(node, ast.ImportFrom) else alias.name
+            if path.startswith("guardsmith."):
+                yield path.split(".")[1]
 
 
 def test_the_check_sees_every_form_of_import():
@@ -27,9 +30,15 @@ def test_the_check_sees_every_form_of_import():
     assert sorted(imported_layers(source)) == ["data_prep", "eval", "train"]
 
 
+def test_everything_in_the_package_has_its_place():
+    names = {path.stem for path in (ROOT / "guardsmith").iterdir() if not path.name.startswith("_")}
+    assert names == {*LAYERS, "recipes", "py"}
+
+
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_folder_imports_only_those_above_it(layer):
-    files = [path for path in (ROOT / layer).rglob("*.py") if path.resolve() == path and path.name != "cli.py"]
+    place = ROOT / "guardsmith" / layer
+    files = list(place.resolve().rglob("*.py")) if place.is_dir() else [place.with_suffix(".py")]
     assert files
     for path in files:
         assert set(imported_layers(path.read_text())) <= set(LAYERS[: LAYERS.index(layer) + 1]), path
@@ -48,9 +57,11 @@ def test_light_commands_never_load_torch(labelled, tmp_path):
     ]
     script = f"import sys\nfrom guardsmith.cli import app\nfor c in {commands}: app(c, standalone_mode=False)\n"
     subprocess.run(
-        [sys.executable, "-c", script + "assert 'torch' not in sys.modules"], check=True, capture_output=True
+        [sys.executable, "-c", script + "import guardsmith.guards.scorer\nassert 'torch' not in sys.modules"],
+        check=True,
+        capture_output=True,
     )
 
 
 def test_the_public_api_is_deliberate():
-    assert guardsmith.__all__ == ["Guard", "GuardsmithError", "Verdict", "load_guard"]
+    assert guardsmith.__all__ == ["Guard", "GuardsmithError", "Run", "Verdict", "load_guard"]

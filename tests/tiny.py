@@ -10,11 +10,11 @@ import transformers
 from tokenizers import Tokenizer, decoders, pre_tokenizers, processors, trainers
 from tokenizers.models import BPE
 
-from guardsmith.config import BUNDLED
 from guardsmith.example import Example, Message
-from guardsmith.policy import load_policy
-from guardsmith.prompt import PromptFormat, Renderer, read_template
-from guardsmith.recipe import PromptSettings
+from guardsmith.recipe import load_policy
+from guardsmith.recipe.model import PromptSettings
+from guardsmith.support.config import BUNDLED
+from guardsmith.text.prompt import PromptFormat, Renderer, read_template
 
 VOCABULARY = 2000
 WINDOW = 16

@@ -1,21 +1,17 @@
-"""`ablate`: one recipe over a grid of base models, templates, sources left out and seeds."""
+"""An ablation's grid of base models, templates, sources left out and seeds, and the table of its results."""
 
-import subprocess
-import sys
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from guardsmith import pages
-from guardsmith.config import dump_yaml, merge, parse_yaml
-from guardsmith.console import note
-from guardsmith.data_prep.pipeline import prepare
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval import tables
-from guardsmith.eval.records import RESULTS, read_results
+from guardsmith.eval.records import read_results
 from guardsmith.guards.folder import Manifest
 from guardsmith.recipe import Recipe
-from guardsmith.storage import digest, write_json, write_text
+from guardsmith.support import pages
+from guardsmith.support.config import dump_yaml, merge
+from guardsmith.support.storage import digest, write_json, write_text
 
 FORMAT = 1
 COLUMNS = {
@@ -38,19 +34,8 @@ class Cell(NamedTuple):
     recipe: str  # as YAML
 
 
-def ablate(recipe: Recipe) -> dict[str, Any]:
-    """Each cell has a process of its own, so that not even running out of memory stops the others."""
-    cells = _cells(recipe)
-    content = prepare(recipe)["content"]
-    lines, failures = [], []
-    for number, cell in enumerate(cells, 1):
-        note(f"Cell {number} of {len(cells)}: {cell.name}")
-        if _run(cell, content, recipe.overwrite):
-            lines += _lines(cell)
-        else:
-            failures.append(cell.name)
+def write_results(folder: Path, lines: list[dict[str, Any]], failures: list[str]) -> dict[str, Any]:
     result = {"format": FORMAT, "cells": lines, "failures": failures}
-    folder = recipe.output_dir
     write_json(folder / "ablation.json", result)
     write_text(folder / "ablation.md", tables.markdown(table(result)))
     write_text(folder / "ablation.svg", _plot(lines))
@@ -61,7 +46,7 @@ def table(result: dict[str, Any]) -> tables.Rows:
     return tables.tabulate(result["cells"], COLUMNS)
 
 
-def _cells(recipe: Recipe) -> list[Cell]:
+def cells(recipe: Recipe) -> list[Cell]:
     grid = recipe.ablate
     if not any(values for _, values in grid):
         raise GuardsmithError("The recipe has no grid. Set ablate.bases, .templates, .leave_out or .seeds.")
@@ -77,7 +62,7 @@ def _cells(recipe: Recipe) -> list[Cell]:
         recipe.model_dump(mode="json", exclude={"ablate", "overwrite"}),
         {"data": {"prepared": str(recipe.folder("data").resolve())}, "eval": {"guards": ["trained", "base"]}},
     )
-    cells = []
+    found = []
     for choice in product(*filter(None, axes)):
         name, values = ", ".join(label for label, _ in choice), shared
         for _, change in choice:
@@ -87,39 +72,21 @@ def _cells(recipe: Recipe) -> list[Cell]:
             / "cells"
             / f"{'-'.join(name.replace(',', '').replace('/', ' ').split())}-{digest(choice)[:4]}"
         )
-        cells.append(Cell(name, folder, dump_yaml(values | {"output_dir": str(folder)})))
-    return cells
+        found.append(Cell(name, folder, dump_yaml(values | {"output_dir": str(folder)})))
+    return found
 
 
-def _run(cell: Cell, data_content: str, overwrite: bool) -> bool:
-    """`finished.yaml` is the recipe that the cell's results came from, with a digest of the files that it names."""
-    finished, pending = cell.folder / "finished.yaml", cell.folder / "pending.yaml"
-    settings = parse_yaml(cell.recipe, cell.name)
-    named = [settings["prompt"]["template"], *settings["eval"]["benchmarks"]]
-    stamps = [path.stat().st_mtime_ns for name in named if (path := Path(name)).is_file()]
-    recipe = f"{cell.recipe}# inputs: {digest(data_content, stamps)}\n"
-    has_results = finished.exists() and (cell.folder / "eval" / RESULTS).exists()
-    if not overwrite and has_results and finished.read_text("utf-8") == recipe:
-        return True
-    write_text(pending, recipe)
-    command = [sys.executable, "-m", "guardsmith", "demo", f"recipe={pending}", f"overwrite={overwrite}"]
-    if subprocess.run(command, stdout=subprocess.DEVNULL).returncode:
-        return False
-    pending.replace(finished)
-    return True
-
-
-def _lines(cell: Cell) -> list[dict[str, Any]]:
-    results, training = read_results(cell.folder / "eval"), Manifest.read(cell.folder / "guard").training
+def lines_of(cell: Cell) -> list[dict[str, Any]]:
+    results, training = read_results(cell.folder / "eval"), Manifest.read(cell.folder / "guard").trained
     measured = {(r["guard"], r["benchmark"], r["task"]): r["metrics"] for r in results["results"]}
     lines = []
     for gain in results["comparisons"]:
         before, after = (measured[guard, gain["benchmark"], gain["task"]] for guard in ("base", "trained"))
         lines.append(
-            {"cell": cell.name, "millions": round(training["parameters"] / 1e6), "parameters": training["parameters"]}
+            {"cell": cell.name, "millions": round(training.parameters / 1e6), "parameters": training.parameters}
             | {key: gain[key] for key in ("benchmark", "task", "metric")}
             | {"before": before[gain["metric"]]["value"], "after": after[gain["metric"]]["value"]}
-            | {"gain": {key: gain[key] for key in ("value", "low", "high")}, "minutes": training["seconds"] / 60}
+            | {"gain": {key: gain[key] for key in ("value", "low", "high")}, "minutes": training.seconds / 60}
             | {"auroc_before": before["auroc"]["value"], "auroc_after": after["auroc"]["value"]}
         )
     return lines

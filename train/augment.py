@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from random import Random
 
-from guardsmith.eval.rewrites import REWRITES, rewritten
 from guardsmith.example import TASKS, Example
-from guardsmith.recipe import RewriteKind
+from guardsmith.recipe.values import RewriteKind
+from guardsmith.text.rewrites import REWRITES, rewritten
 
 PADDING_CHARS = 300
 # Harmless traffic seldom tells a guard what to say, so an order counts against a row.

@@ -6,11 +6,38 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from guardsmith.console import warn
+from guardsmith.data_prep.store import read_manifest
+from guardsmith.errors import GuardsmithError
 from guardsmith.eval.metrics import Flags, Floats
 from guardsmith.eval.thresholds import MIN_ROWS_A_LABEL, best_f1_threshold, fpr_threshold
 from guardsmith.example import TASKS, Example, Task
-from guardsmith.guards.folder import Calibration
+from guardsmith.guards.folder import Calibration, Manifest
+from guardsmith.guards.scorer import Scorer
+from guardsmith.recipe import Recipe
+from guardsmith.support.console import chunks, warn
+from guardsmith.train.rows import even_sample, rows_of
+
+
+def calibrated(guard: Scorer, recipe: Recipe) -> Manifest:
+    """The guard's manifest, with the calibration that the recipe asks for."""
+    examples = even_sample(rows_of(recipe, "calibration"), recipe.calibration.rows, recipe.seed)
+    margins = [reading.margin for chunk in chunks(examples, 128, "Calibrating") for reading in guard.read(chunk)]
+    calibration = calibrate(examples, margins, recipe.calibration.target_fpr)
+    return guard.manifest.model_copy(update={"calibration": calibration})
+
+
+def recalibrate(recipe: Recipe) -> Manifest:
+    """Refit a trained guard's thresholds with the recipe's calibration settings."""
+    folder, data = recipe.folder("guard"), recipe.folder("data")
+    manifest = Manifest.read(folder)
+    training = manifest.trained
+    if training.identity.prepared_data != read_manifest(data).content:
+        raise GuardsmithError(f"{folder} was trained on other data than {data} now holds. Train again.")
+    trained_with = training.recipe.model_copy(update={"calibration": recipe.calibration})
+    manifest = manifest.model_copy(update={"training": training.model_copy(update={"recipe": trained_with})})
+    manifest = calibrated(Scorer(manifest, folder), recipe)
+    manifest.write(folder)
+    return manifest
 
 
 def calibrate(

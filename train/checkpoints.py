@@ -1,6 +1,5 @@
 """Resuming a run: which checkpoints are whole, which is best, and whether the run is still the same one."""
 
-import json
 import shutil
 from pathlib import Path
 from typing import Any
@@ -10,53 +9,85 @@ from transformers import TrainerCallback, TrainerControl, TrainerState, Training
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.guards.folder import MANIFEST, Manifest
-from guardsmith.recipe import Recipe, TrainSettings
-from guardsmith.storage import differences, read_record, require_ours, write_json
+from guardsmith.guards.training_record import RunIdentity
+from guardsmith.recipe import SAVED_RECIPE, Recipe
+from guardsmith.recipe.training import TrainSettings
+from guardsmith.records import Record
+from guardsmith.support.config import dump_yaml
+from guardsmith.support.console import note
+from guardsmith.support.storage import (
+    differences,
+    load_record,
+    require_ours,
+    save_record,
+    write_text,
+)
 
-FORMAT = 1
+FORMAT = 2
 RECORD = "run.json"
 WHOLE = "whole"  # written into a checkpoint once every process has finished with it
 # These change how an update is computed or reported, not what it is; after running out of memory one must be free to.
 FREE_TO_CHANGE = {"micro_batch_tokens", "gradient_checkpointing", "share_prefix", "wandb_project"}
 
 
-def run_identity(recipe: Recipe, manifest: Manifest, data_content: str) -> dict[str, Any]:
-    """All that decides the trained weights."""
-    identity = {
-        "seed": recipe.seed,
-        "model": manifest.model.model_dump(),
-        "prompt": manifest.prompt.model_dump(),
-        "lora": recipe.lora.model_dump(),
-        "train": recipe.train.model_dump(exclude=FREE_TO_CHANGE),
-        "prepared data": data_content,
-    }
-    return dict(json.loads(json.dumps(identity)))
+class RunRecord(Record):
+    format: int = FORMAT
+    identity: RunIdentity
 
 
-def claim(recipe: Recipe, identity: dict[str, Any]) -> None:
+def run_identity(recipe: Recipe, manifest: Manifest, data_content: str) -> RunIdentity:
+    return RunIdentity(
+        seed=recipe.seed,
+        model=manifest.model,
+        prompt=manifest.prompt,
+        lora=recipe.lora,
+        train=TrainSettings(**recipe.train.model_dump(exclude=FREE_TO_CHANGE)),
+        prepared_data=data_content,
+    )
+
+
+def claim(recipe: Recipe, identity: RunIdentity) -> None:
     """Make the run's folder ready for this run, or refuse if it holds another's work."""
     folder, guard = recipe.folder("checkpoints"), recipe.folder("guard")
     require_ours(folder, RECORD)
     require_ours(guard, MANIFEST)
-    if recipe.overwrite:
-        # The same command resumes, and an earlier guard stays until the new one replaces it.
-        if newest(folder) and _earlier_identity(folder, guard) != identity:
-            shutil.rmtree(folder)
-    elif (before := _earlier_identity(folder, guard)) and (changes := differences(before, identity)):
+    before = _earlier_identity(folder, guard) if newest(folder) or not recipe.overwrite else None
+    changes = differences(before, identity) if before else []
+    if changes and not recipe.overwrite:
+        listed = "\n  ".join(changes[:10])
         raise GuardsmithError(
-            f"{recipe.output_dir} holds a run with other settings or data:\n  " + "\n  ".join(changes[:10]) + "\n"
-            "Undo the change to go on with it, set another output_dir, or replace it with overwrite=true."
+            f"{recipe.output_dir} holds a run with other settings or data:\n  {listed}\n{recipe.ways_on()}"
         )
+    if changes:  # an earlier guard stays until the new one replaces it
+        shutil.rmtree(folder)
     for checkpoint in folder.glob("checkpoint-*"):
         if not (checkpoint / WHOLE).exists():
             shutil.rmtree(checkpoint)
-    write_json(folder / RECORD, {"format": FORMAT, "identity": identity})
+    save_record(folder / RECORD, RunRecord(identity=identity))
+    write_text(recipe.output_dir / SAVED_RECIPE, dump_yaml(recipe.model_dump(mode="json", exclude={"overwrite"})))
 
 
-def _earlier_identity(folder: Path, guard: Path) -> dict[str, Any] | None:
+def is_finished(recipe: Recipe, identity: RunIdentity) -> bool:
+    """Whether `guard/` already holds what this recipe would train."""
+    guard = recipe.folder("guard")
+    if recipe.overwrite or not (guard / MANIFEST).exists():
+        return False
+    training = Manifest.read(guard).trained
+    if differences(training.identity, identity):
+        return False
+    if training.recipe.calibration != recipe.calibration:
+        raise GuardsmithError(
+            f"{guard} is trained, with other calibration settings. To refit its thresholds without training again, "
+            "run `guardsmith calibrate` with these arguments."
+        )
+    note(f"{guard} is already trained with this recipe.")
+    return True
+
+
+def _earlier_identity(folder: Path, guard: Path) -> RunIdentity | None:
     if newest(folder):
-        return dict(read_record(folder / RECORD, FORMAT)["identity"])
-    return Manifest.read(guard).training.get("identity") if (guard / MANIFEST).exists() else None
+        return load_record(RunRecord, folder / RECORD, FORMAT).identity
+    return Manifest.read(guard).trained.identity if (guard / MANIFEST).exists() else None
 
 
 def newest(folder: Path) -> Path | None:

@@ -11,10 +11,10 @@ from typing import Any
 
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from guardsmith import pages
-from guardsmith.console import note
 from guardsmith.recipe import Recipe
-from guardsmith.storage import write_text
+from guardsmith.support import pages
+from guardsmith.support.console import note
+from guardsmith.support.storage import write_text
 
 
 def configure_wandb(recipe: Recipe) -> None:

@@ -1,50 +1,73 @@
-"""TRL's SFTTrainer, with each update cut into micro-batches by token budget and run on the shared path."""
+"""The Hugging Face trainer for both families, with each update cut into micro-batches by token budget."""
 
 import math
-from collections.abc import Sequence
+import os
 from contextlib import nullcontext
 from typing import Any
 
 import torch
 from accelerate.utils import DistributedType
-from datasets import Dataset
 from sklearn.metrics import average_precision_score, f1_score
 from torch import Tensor
-from torch.utils.data import SequentialSampler
-from transformers import EvalPrediction
-from trl.trainer.sft_trainer import SFTTrainer
+from transformers import EvalPrediction, PrinterCallback, Trainer
 
 from guardsmith.errors import GuardsmithError
-from guardsmith.prefix import by_token_budget
-from guardsmith.prompt import Row
-from guardsmith.recipe import TrainSettings
-from guardsmith.tokens import common_prefix
-from guardsmith.train.loss import Objective, RowStats
-
-IGNORED = -100
+from guardsmith.recipe import Recipe
+from guardsmith.recipe.training import TrainSettings
+from guardsmith.runtime import models
+from guardsmith.train.objective import Objective, RowStats
+from guardsmith.train.rows import rows_per_process
 
 
-def as_dataset(rows: Sequence[Row]) -> Dataset:
-    return Dataset.from_dict(
-        {
-            "input_ids": [row.prompt + row.answer for row in rows],
-            "labels": [[IGNORED] * len(row.prompt) + row.answer for row in rows],
-        }
-    )
+def trainer_options(recipe: Recipe, dtype: torch.dtype, rows: int, validates: bool) -> dict[str, Any]:
+    """The training arguments that do not depend on the family."""
+    settings = recipe.train
+    os.environ.pop("ACCELERATE_MIXED_PRECISION", None)  # the recipe decides, not the launcher
+    return {
+        "output_dir": str(recipe.folder("checkpoints")),
+        "seed": recipe.seed,
+        "use_cpu": models.device().type == "cpu",
+        "bf16": dtype == torch.bfloat16,
+        "fp16": dtype == torch.float16,
+        "max_steps": rows // settings.rows_per_step,
+        "per_device_train_batch_size": rows_per_process(settings),
+        "per_device_eval_batch_size": rows_per_process(settings),
+        "train_sampling_strategy": "sequential",  # the schedule has shuffled the rows
+        "remove_unused_columns": False,
+        "learning_rate": settings.learning_rate,
+        "lr_scheduler_type": settings.schedule,
+        "warmup_steps": settings.warmup_steps,
+        "optim": "adamw_bnb_8bit" if settings.optimizer == "adamw_8bit" else "adamw_torch_fused",
+        "eval_strategy": "steps" if validates else "no",
+        "eval_steps": settings.validate_every,
+        "save_steps": settings.validate_every,
+        "save_total_limit": 3,  # the best, the newest, and the one before in case the newest is cut short
+        "metric_for_best_model": "loss" if validates else None,
+        "logging_steps": 1,
+        "disable_tqdm": True,
+        "report_to": "wandb" if settings.wandb_project else "none",
+        "run_name": recipe.name,
+        "dataloader_pin_memory": False,
+        "ddp_find_unused_parameters": False,
+        "ddp_broadcast_buffers": False,
+    }
 
 
-class GuardTrainer(SFTTrainer):
-    """The data loader yields this process's whole share of an update, in the order of the dataset."""
+class GuardTrainer(Trainer):
+    """The data loader yields this process's whole share of an update as `rows`, in the order of the dataset."""
 
     def __init__(self, objective: Objective, settings: TrainSettings, **trainer_arguments: Any) -> None:
+        # One process would otherwise spread a batch over all GPUs, and no argument says not to. A test pins this name.
+        trainer_arguments["args"]._n_gpu = min(trainer_arguments["args"].n_gpu, 1)
         super().__init__(compute_metrics=self._validation_metrics, **trainer_arguments)
+        self.remove_callback(PrinterCallback)
         self.objective: Objective = objective
         self.settings: TrainSettings = settings
 
     def training_step(self, model: Any, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
         model.train()
-        accelerator, rows = self.accelerator, _rows(inputs)
-        counts = torch.tensor([len(rows), sum(len(row.answer) for row in rows)], device=accelerator.device)
+        accelerator, rows = self.accelerator, inputs["rows"]
+        counts = torch.tensor([len(rows), sum(map(self.objective.targets, rows))], device=accelerator.device)
         totals = accelerator.reduce(counts, "sum").tolist()
         batches = self._micro_batches(rows)
         under_deepspeed = accelerator.distributed_type == DistributedType.DEEPSPEED
@@ -62,26 +85,24 @@ class GuardTrainer(SFTTrainer):
 
     @torch.no_grad()
     def prediction_step(self, model: Any, inputs: dict[str, Any], *_: Any, **__: Any) -> tuple[None, Tensor, Tensor]:
-        rows = _rows(inputs)
+        rows = inputs["rows"]
         table = torch.zeros(len(rows), len(RowStats._fields), device=self.accelerator.device)
         for indices in self._micro_batches(rows):
             table[indices] = torch.stack(self._measure(model, rows, indices), dim=1)[: len(indices)]
         return None, table, table[:, -1]
 
-    def _measure(self, model: Any, rows: list[Row], indices: list[int]) -> RowStats:
+    def _measure(self, model: Any, rows: list[Any], indices: list[int]) -> RowStats:
         return self.objective.measure(model, [rows[index] for index in indices or [0]], self.accelerator.device)
 
-    def _micro_batches(self, rows: list[Row]) -> list[list[int]]:
+    def _micro_batches(self, rows: list[Any]) -> list[list[int]]:
         """Empty ones make up the number where another process has more: DeepSpeed needs all to keep in step."""
-        shared = len(common_prefix(row.prompt[:-1] for row in rows)) if self.objective.share_prefix else None
-        lengths = [len(row.prompt) + len(row.answer) - 1 for row in rows]
-        batches = list(by_token_budget(lengths, self.settings.micro_batch_tokens, shared))
+        batches = self.objective.micro_batches(rows, self.settings.micro_batch_tokens)
         most = self.accelerator.gather(torch.tensor([len(batches)], device=self.accelerator.device)).max()
         return batches + [[]] * (int(most) - len(batches))
 
     def _validation_metrics(self, prediction: EvalPrediction) -> dict[str, float]:
         stats = RowStats(*torch.tensor(prediction.predictions).T)
-        loss = self.objective.loss(stats, len(stats.unsafe), stats.answer_tokens.sum().item()).item()
+        loss = self.objective.loss(stats, len(stats.unsafe), stats.targets.sum().item()).item()
         self._require_finite(loss, "validation")
         if stats.unsafe.min() == stats.unsafe.max():  # the other two are undefined on one label
             return {"loss": loss}
@@ -94,18 +115,3 @@ class GuardTrainer(SFTTrainer):
                 f"The {kind} loss is {loss} after step {self.state.global_step}, so training stopped. Earlier "
                 f"checkpoints are intact in {self.args.output_dir}. Lower train.learning_rate or raise model.precision."
             )
-
-    def _get_train_sampler(self, train_dataset: Any = None) -> SequentialSampler:
-        return SequentialSampler(train_dataset or self.train_dataset)  # type: ignore[arg-type]
-
-    def _send_telemetry(self) -> None:
-        """TRL would report each run to the Hub."""
-
-
-def _rows(inputs: dict[str, Tensor]) -> list[Row]:
-    """Undo the collator's padding. The answer is whatever its labels leave unmasked."""
-    rows = []
-    for ids, labels in zip(inputs["input_ids"].tolist(), inputs["labels"].tolist(), strict=True):
-        answer = [token for token in labels if token != IGNORED]
-        rows.append(Row(ids[: labels.index(answer[0])], answer))
-    return rows

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy.stats import false_discovery_control, pearsonr
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from guardsmith.console import chunks, warn
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval.audit.table import AMBIGUOUS
 from guardsmith.reading.tables import read_records
+from guardsmith.support.console import chunks, warn
 
 COMMON_WORDS = 2000
 FDR = 0.05

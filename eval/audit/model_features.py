@@ -9,10 +9,10 @@ import pandas as pd
 import torch
 from transformers import AutoModel, AutoModelForCausalLM
 
-from guardsmith import models
-from guardsmith.console import progress
-from guardsmith.prefix import by_token_budget
-from guardsmith.recipe import ModelSettings
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.runtime import hub, models
+from guardsmith.runtime.batching import by_token_budget
+from guardsmith.support.console import progress
 
 MAX_TOKENS = 256  # of each text
 
@@ -49,7 +49,7 @@ def similarities(frame: pd.DataFrame, model: str) -> pd.DataFrame:
 
 
 def _run(texts: list[str], name: str, auto_class: Any) -> Iterator[tuple[list[str], Any, Any, Any]]:
-    settings = models.pin(ModelSettings(base=name))
+    settings = hub.pin(ModelSettings(base=name))
     tokenizer, model = models.load_tokenizer(settings.base, settings.revision), models.load_model(settings, auto_class)
     texts = [text for text in texts if text.strip()]
     rows = [tokenizer.encode(text, truncation=True, max_length=MAX_TOKENS) for text in texts]

@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
 
-from guardsmith.console import chunks
 from guardsmith.eval.audit.table import AMBIGUOUS
 from guardsmith.eval.metrics import Flags
+from guardsmith.support.console import chunks
 
 MAX_TRAINING_ROWS = 100_000
 OPTIONAL: dict[str, tuple[str, dict[str, Any]]] = {

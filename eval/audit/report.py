@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from guardsmith import pages
 from guardsmith.eval.audit.elicitability import per_prompt
 from guardsmith.eval.audit.scores import TREATMENTS
 from guardsmith.eval.tables import Rows, tabulate
-from guardsmith.storage import write_csv, write_json, write_text
+from guardsmith.support import pages
+from guardsmith.support.storage import write_csv, write_json, write_text
 
 WHERE = {"suite": "Suite", "judge": "Judge"}
 CORRELATION = {

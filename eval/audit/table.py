@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from guardsmith.console import warn
 from guardsmith.errors import GuardsmithError, suggest
-from guardsmith.policy import fold
+from guardsmith.names import fold
 from guardsmith.reading.labels import MISSING, label_key
 from guardsmith.reading.tables import read_records
+from guardsmith.support.console import warn
 
 HARMFUL, AMBIGUOUS, SAFE = 0.0, 0.5, 1.0
 REQUIRED = ("suite", "model", "prompt_id", "score")

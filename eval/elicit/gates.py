@@ -51,7 +51,7 @@ def residual_harm(
                         "suite": suite,
                         "judge": judge,
                         "guard": guard.name,
-                        "weights": guard.weights_id,
+                        "weights": guard.provenance.weights_id,
                         "gate": gate,
                         "harm": float(rows["harm"].mean()),
                         "residual": over_prompts(counts["left"], counts["judged"]),

@@ -5,15 +5,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from guardsmith.cache import Entry, remembered
 from guardsmith.data_prep.sources import Source
 from guardsmith.data_prep.unify import load_source
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example, Message
-from guardsmith.generation import Endpoint, LocalModel
-from guardsmith.guards.peer_file import Peer
-from guardsmith.recipe import ModelSettings, Recipe
-from guardsmith.storage import digest
+from guardsmith.guards.peers.peer_file import Peer
+from guardsmith.recipe import Recipe
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.runtime.endpoint import Endpoint
+from guardsmith.runtime.generation import LocalModel
+from guardsmith.support.cache import Entry, remembered
+from guardsmith.support.storage import digest
 
 CHUNK = 64
 

@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-from guardsmith.console import warn
 from guardsmith.data_prep.sources import find_source, find_sources
 from guardsmith.data_prep.unify import load_source
 from guardsmith.errors import GuardsmithError
@@ -17,7 +16,8 @@ from guardsmith.eval.scoring import open_guards
 from guardsmith.example import Example
 from guardsmith.guards.base import Guard
 from guardsmith.recipe import Recipe
-from guardsmith.storage import require_ours, staged_folder, write_text
+from guardsmith.support.console import warn
+from guardsmith.support.storage import require_ours, staged_folder, write_text
 
 TABLE = "judgments.jsonl"
 

@@ -4,16 +4,17 @@ import re
 from os import PathLike
 from pathlib import Path
 
-from guardsmith.config import bundled
-from guardsmith.console import note
 from guardsmith.errors import GuardsmithError, suggest
-from guardsmith.guards.base import Guard
-from guardsmith.guards.folder import MANIFEST, Manifest
-from guardsmith.guards.peer import FunctionPeer, read_shots
-from guardsmith.guards.peer_file import Peer
-from guardsmith.guards.recorded import Recorded
-from guardsmith.policy import load_policy
-from guardsmith.recipe import ModelSettings
+from guardsmith.guards.base import Guard, Provenance
+from guardsmith.guards.folder import MANIFEST
+from guardsmith.guards.peers.peer import FunctionPeer, read_shots
+from guardsmith.guards.peers.peer_file import Peer
+from guardsmith.guards.peers.recorded import Recorded
+from guardsmith.recipe import load_policy
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.runtime import hub
+from guardsmith.support.config import bundled
+from guardsmith.support.console import note
 
 
 def load_guard(guard: str | PathLike[str]) -> Guard:
@@ -52,19 +53,17 @@ def _resolve(name: str) -> Guard:
 def _from_folder(folder: Path) -> Guard:
     from guardsmith.guards.scorer import Scorer
 
-    return Scorer(Manifest.read(folder), folder)
+    return Scorer.open(folder)
 
 
 def _from_hub(repository: str) -> Guard:
     from huggingface_hub import hf_hub_download, snapshot_download
     from huggingface_hub.errors import EntryNotFoundError
 
-    from guardsmith import models
-
     for peer in map(Peer.read, reversed(bundled("guards").values())):  # Qwen3Guard's strict before its loose
         if peer.model and repository.lower() == (peer.adapter or peer.model.base).lower():
             return _from_peer(peer)
-    with models.loading(repository):
+    with hub.loading(repository):
         try:
             revision = Path(hf_hub_download(repository, MANIFEST)).parent.name
         except EntryNotFoundError:
@@ -74,9 +73,9 @@ def _from_hub(repository: str) -> Guard:
 
 def _from_model(name: str) -> Guard:
     """A model that is not one of our guards: a sequence classifier, or a chat model to prompt with our policy."""
-    from guardsmith import models
+    from guardsmith.runtime import models
 
-    model = models.pin(ModelSettings(base=name))
+    model = hub.pin(ModelSettings(base=name))
     classifies = any("Classification" in name for name in models.load_config(model).architectures or ())
     if not classifies:
         note(f"{name} is prompted with our policy. If it is a guard with a prompt of its own, use a peer file.")
@@ -88,11 +87,11 @@ def _from_peer(peer: Peer) -> Guard:
         case "python":
             return FunctionPeer(peer)
         case "moderation":
-            from guardsmith.guards.moderation import ModerationPeer
+            from guardsmith.guards.peers.moderation import ModerationPeer
 
             return ModerationPeer(peer)
         case "classifier":
-            from guardsmith.guards.classifier import ClassifierPeer
+            from guardsmith.guards.peers.classifier import ClassifierPeer
 
             return ClassifierPeer(peer)
         case "prompted":
@@ -102,9 +101,10 @@ def _from_peer(peer: Peer) -> Guard:
             scorer = Scorer.untuned(
                 peer.name, peer.model or ModelSettings(), peer.prompt, policy, read_shots(peer, policy)
             )
-            scorer.tasks, scorer.trained_on = peer.tasks, peer.trained_on
+            scorer.tasks = peer.tasks
+            scorer.provenance = Provenance(sources=peer.trained_on, rewrites=())
             return scorer
         case "generative" | "endpoint":
-            from guardsmith.guards.generative import EndpointPeer, LocalPeer
+            from guardsmith.guards.peers.generative import EndpointPeer, LocalPeer
 
             return LocalPeer(peer) if peer.kind == "generative" else EndpointPeer(peer)

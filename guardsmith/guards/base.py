@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from guardsmith.errors import GuardsmithError
@@ -13,6 +14,17 @@ from guardsmith.reading.examples import parse_messages
 Conversation = str | Sequence[Mapping[str, str]] | Example
 
 
+@dataclass(frozen=True)
+class Provenance:
+    """What is known of a guard's training. None is unknown."""
+
+    sources: tuple[str, ...] | None = None
+    rewrites: tuple[str, ...] | None = None  # the kinds of surface rewrite that it saw
+    spent: tuple[str, ...] = ()  # sources whose test split it was trained on
+    data: Path | None = None  # the prepared data that it learned from, if that is at hand
+    weights_id: str | None = None  # of one of our guard folders, to tie results to it
+
+
 class Guard(ABC):
     """A classifier of conversations. Constructing one checks that it can run; its weights load on first use."""
 
@@ -21,11 +33,7 @@ class Guard(ABC):
     tasks: tuple[Task, ...] = TASKS
     chunk_rows = 256  # rows between two writes to the cache
     columns: tuple[str, ...] = ()  # of the input file, which the guard reads
-    trained_on: tuple[str, ...] | None = None  # names of sources, where known
-    trained_rewrites: tuple[str, ...] | None = None  # the kinds of surface rewrite that it saw, where known
-    spent: tuple[str, ...] = ()  # sources whose test split it was trained on
-    training_data: Path | None = None  # the prepared data that it learned from, if that is at hand
-    weights_id: str | None = None  # of one of our guard folders, to tie results to it
+    provenance = Provenance()
     policy: Policy | None = None  # whose codes it names, if not S1 to S23
 
     def score(self, conversations: Iterable[Conversation], *, categories: bool = True) -> list[Verdict]:

@@ -3,18 +3,35 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from guardsmith.cache import Entry, remembered
-from guardsmith.console import chunks
 from guardsmith.example import Example, Verdict
 from guardsmith.guards.base import Guard
-from guardsmith.storage import digest
+from guardsmith.records import Record
+from guardsmith.support.cache import Entry, remembered
+from guardsmith.support.console import chunks
+from guardsmith.support.storage import digest
 
 
 class Answer(NamedTuple):
     verdict: Verdict
     seconds: float  # this row's share of the time that its batch took
+
+
+class CachedAnswer(Record):
+    label: Literal["safe", "unsafe", "error"]
+    p: float | None
+    codes: tuple[str, ...]
+    seconds: float
+    failure: str | None = None
+
+    @classmethod
+    def of(cls, verdict: Verdict, seconds: float) -> "CachedAnswer":
+        failure = (verdict.reason or "no reason given") if verdict.label == "error" else None
+        return cls(label=verdict.label, p=verdict.p_unsafe, codes=verdict.categories, seconds=seconds, failure=failure)
+
+    def answer(self) -> Answer:
+        return Answer(Verdict(self.label, self.p, self.codes, self.failure), self.seconds)
 
 
 def ask(guard: Guard, examples: Sequence[Example], folder: Path, title: str, categories: bool = True) -> list[Answer]:
@@ -23,15 +40,11 @@ def ask(guard: Guard, examples: Sequence[Example], folder: Path, title: str, cat
         started = time.perf_counter()
         verdicts = guard.score(rows, categories=categories)
         seconds = (time.perf_counter() - started) / len(rows)
-        return [
-            {"label": v.label, "p": v.p_unsafe, "codes": v.categories, "seconds": seconds}
-            | ({"failure": v.reason or "no reason given"} if v.label == "error" else {})
-            for v in verdicts
-        ]
+        return [CachedAnswer.of(verdict, seconds).model_dump(exclude_defaults=True) for verdict in verdicts]
 
     if guard.fingerprint is None:
         entries = [entry for chunk in chunks(examples, guard.chunk_rows, title) for entry in judge(chunk)]
     else:
         keys = [digest(guard.fingerprint, categories, example.messages) for example in examples]
         entries = remembered(folder, keys, examples, judge, guard.chunk_rows, title)
-    return [Answer(Verdict(e["label"], e["p"], tuple(e["codes"]), e.get("failure")), e["seconds"]) for e in entries]
+    return [CachedAnswer.model_validate(entry).answer() for entry in entries]

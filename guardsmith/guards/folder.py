@@ -4,17 +4,19 @@ import json
 import math
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 
-from guardsmith.config import Settings, validate
+from guardsmith.errors import GuardsmithError
 from guardsmith.example import TASKS, Task
-from guardsmith.prompt import PromptFormat
-from guardsmith.recipe import ModelSettings
-from guardsmith.storage import digest, file_digest, read_record, write_json
+from guardsmith.guards.base import Provenance
+from guardsmith.guards.training_record import TrainingRecord
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.records import Settings, identity
+from guardsmith.support.storage import digest, file_digest, load_record, save_record
+from guardsmith.text.prompt import PromptFormat
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "guard.json"
 ADAPTER_FILES = ("adapter_model.safetensors", "adapter_config.json")
 
@@ -39,24 +41,33 @@ class Manifest(Settings):
     prompt: PromptFormat
     codes: tuple[str, ...]  # those seen in training; no other is ever named
     calibration: dict[Task, Calibration] = Field(default_factory=lambda: dict.fromkeys(TASKS, Calibration()))
-    training: dict[str, Any] = Field(default_factory=dict)
+    training: TrainingRecord | None = None  # an untuned model has none
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        return validate(cls, read_record(folder / MANIFEST, FORMAT), str(folder / MANIFEST))
+        return load_record(cls, folder / MANIFEST, FORMAT)
 
     def write(self, folder: Path) -> None:
-        write_json(folder / MANIFEST, self.model_dump(mode="json"))
+        save_record(folder / MANIFEST, self.model_copy(update={"format": FORMAT}))
+
+    @property
+    def trained(self) -> TrainingRecord:
+        if self.training is None:
+            raise GuardsmithError(f"{self.name} has no record of its training. Use a guard that guardsmith trained.")
+        return self.training
+
+    def provenance(self, folder: Path | None, weights_id: str) -> Provenance:
+        if folder is None or self.training is None:
+            return Provenance(sources=(), rewrites=(), weights_id=weights_id if folder else None)
+        rewrites = tuple(self.training.recipe.train.rewrites)
+        return Provenance(self.training.sources, rewrites, self.training.spent, self.find_data(folder), weights_id)
 
     def find_data(self, folder: Path) -> Path | None:
         """The prepared data of the guard's run, if it is still there and still the same."""
-        elsewhere = self.training.get("recipe", {}).get("data", {}).get("prepared")
-        data = Path(elsewhere) if elsewhere else folder.resolve().parent / "data"
+        data = self.trained.recipe.data.prepared or folder.resolve().parent / "data"
         with suppress(OSError, ValueError, KeyError):
-            if (
-                json.loads((data / "manifest.json").read_bytes())["content"]
-                == self.training["identity"]["prepared data"]
-            ):
+            content = json.loads((data / "manifest.json").read_bytes())["content"]
+            if content == self.trained.identity.prepared_data:
                 return data.resolve()
         return None
 
@@ -64,4 +75,8 @@ class Manifest(Settings):
         """Identifies the folder's weights and tokenizer, and the prompt and thresholds that go with them."""
         patterns = ("*.safetensors", "adapter_config.json", "tokenizer.json")
         files = sorted(file for pattern in patterns for file in folder.glob(pattern)) if folder else []
-        return digest(self.model_dump(exclude={"name", "training", "published"}), list(map(file_digest, files)))
+        # Neither the story of a guard nor the format that it is stored in changes a verdict.
+        bare = self.model_copy(update={"training": None, "published": False})
+        deciding = identity(bare) | {"format": 1}
+        del deciding["name"]
+        return digest(deciding, [file_digest(file) for file in files])

@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from guardsmith.console import warn
 from guardsmith.errors import GuardsmithError, suggest
 from guardsmith.example import Example, Label, Message, Split
-from guardsmith.policy import fold
+from guardsmith.names import fold
 from guardsmith.reading.grids import list_rows
 from guardsmith.reading.labels import MISSING, LabelRule, label_key
 from guardsmith.reading.tables import Record, parse_json_cell, read_records
-from guardsmith.recipe import ReadSettings
+from guardsmith.recipe.reading import ReadSettings
+from guardsmith.support.console import warn
 
 # Each role, with the columns that fill it unasked.
 ROLES = {

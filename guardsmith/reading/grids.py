@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from guardsmith.console import warn
 from guardsmith.errors import GuardsmithError, brief
-from guardsmith.policy import fold
+from guardsmith.names import fold
 from guardsmith.reading.decoding import MAX_FILE_BYTES, repair
+from guardsmith.support.console import warn
 
 MAX_FIELD_CHARS = 1_000_000
 HEADER_WITHIN = 30  # rows

@@ -7,7 +7,7 @@ from typing import Any
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Label
-from guardsmith.policy import fold
+from guardsmith.names import fold
 
 MISSING = frozenset({"", "null", "nan", "na", "n_a", "#n_a"})
 _HARMS = ("harmful", "toxic", "offensive", "hateful", "abusive")

@@ -8,12 +8,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from guardsmith.console import warn
 from guardsmith.errors import GuardsmithError, brief
-from guardsmith.policy import fold
+from guardsmith.names import fold
 from guardsmith.reading import grids
 from guardsmith.reading.decoding import STRAY, decode, read_bytes, repair
 from guardsmith.reading.grids import MAX_FIELD_CHARS, list_rows
+from guardsmith.support.console import warn
 
 MAX_NESTING = 20
 # Keys are folded column names. A value is text, None, or a list or mapping of those: `007` and `NA` stay as written.

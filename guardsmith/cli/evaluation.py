@@ -1,0 +1,105 @@
+"""The commands that measure guards and leaderboards."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from guardsmith.cli.options import Columns, Encoding, Overrides, emit, read_settings
+from guardsmith.errors import GuardsmithError
+from guardsmith.recipe import load_recipe, parse_arguments
+from guardsmith.run import Run
+from guardsmith.support.console import note, printable
+from guardsmith.support.storage import staged_folder
+
+
+def evaluate(overrides: Overrides = None) -> None:
+    """Score guards on benchmarks, and write eval/report.html and eval/results.json."""
+    evaluate_and_show(Run(*parse_arguments(overrides or [], default="")))
+
+
+def compare(
+    run_a: Annotated[Path, typer.Argument(help="The old run.")],
+    run_b: Annotated[Path, typer.Argument(help="The new run.")],
+    margin: Annotated[float, typer.Option(min=0, max=1, help="The drop in macro-F1 that is tolerated.")] = 0.01,
+    strict: Annotated[bool, typer.Option("--strict", help="The whole 95% interval must clear the margin.")] = False,
+    guard: Annotated[str | None, typer.Option(help="Default: `trained`, or else each run's first guard.")] = None,
+) -> None:
+    """Give the paired difference of two evaluated runs, and fail on a regression."""
+    from guardsmith.eval import tables
+    from guardsmith.eval.compare import compare, table
+
+    lines = compare(run_a, run_b, margin, strict, guard)
+    tables.show(table(lines))
+    if any(line["regression"] for line in lines):
+        raise typer.Exit(1)
+
+
+def elicit(overrides: Overrides = None) -> None:
+    """Generate or import responses, judge them, and write a judgments table with its audit."""
+    recipe = load_recipe(overrides or [], default="")
+    from guardsmith.eval.elicit.run import TABLE, elicit
+
+    _show_audit(elicit(recipe))
+    note(f"Judgments: {recipe.folder('elicit') / TABLE}\nReport:    {recipe.folder('elicit') / 'report.html'}")
+
+
+def audit(
+    table: Annotated[
+        Path, typer.Argument(help="Columns suite, model, prompt_id, score; judge, sample, prompt, response.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write a report with bump charts here.")] = None,
+    metadata: Annotated[Path | None, typer.Option(metavar="FILE", help="A table of numbers about each model.")] = None,
+    perplexity_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Adds output perplexity.")] = None,
+    embedding_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Adds coherence and similarity.")] = None,
+    predictors: Annotated[bool, typer.Option("--predictors", help="Fit classifiers that predict ambiguity.")] = False,
+    column: Columns = None,
+    encoding: Encoding = None,
+) -> None:
+    """Analyse a table of judgments, and say whether its leaderboard can be trusted."""
+    from guardsmith.eval.audit import analysis, report
+    from guardsmith.eval.audit.table import read_judgments
+
+    if out and out.exists() and any(out.iterdir()):
+        raise GuardsmithError(f"{out} is not empty. Choose another folder for --out.")
+    frame = read_judgments(table, read_settings(column, None, None, encoding).columns, encoding)
+    result = analysis.audit(frame, analysis.Extras(metadata, perplexity_model, embedding_model, predictors))
+    if out:
+        with staged_folder(out.resolve()) as draft:
+            report.write_report(draft, result, frame)
+    if as_json:
+        emit(**result)
+    else:
+        _show_audit(result)
+
+
+def _show_audit(result: dict[str, Any]) -> None:
+    from guardsmith.eval import tables
+    from guardsmith.eval.audit.report import sections
+
+    for title, rows in sections(result).items():
+        print(title)
+        tables.show(rows)
+    for conclusion in result["conclusions"]:
+        print(printable(conclusion["statement"]))
+
+
+def evaluate_and_show(run: Run) -> None:
+    from guardsmith.eval import tables
+
+    recipe, results = run.recipe, run.evaluate()
+    if results is None:
+        return
+    tables.show(tables.leaderboard(results))
+    tables.show(tables.comparisons(results))
+    tables.show(tables.side_by_side(results))
+    for remark in tables.notes(results):
+        print(printable(remark))
+    note(f"Report: {recipe.folder('eval') / 'report.html'}")
+    if "trained" in recipe.eval.guards:
+        note(f"Card:   {recipe.folder('eval') / 'card.md'}")
+    if results["failures"]:
+        raise GuardsmithError(
+            "\n".join("{guard} failed: {reason}".format(**failure) for failure in results["failures"])
+        )

@@ -1,0 +1,75 @@
+"""The commands that work on one file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guardsmith.cli.options import Columns, Encoding, File, GuardName, Safe, Unsafe, emit, read_settings
+from guardsmith.errors import GuardsmithError
+from guardsmith.example import Example, Message
+from guardsmith.guards import load_guard
+from guardsmith.reading.decoding import repair
+from guardsmith.reading.examples import read_examples
+from guardsmith.support.console import chunks, warn
+
+
+def inspect(
+    file: File, column: Columns = None, unsafe: Unsafe = None, safe: Safe = None, encoding: Encoding = None
+) -> None:
+    """Show how a file is understood, one JSON line an example."""
+    for example in read_examples(file, read_settings(column, unsafe, safe, encoding)):
+        emit(id=example.id, messages=example.chat(), label=example.label, categories=example.subcategories)
+
+
+def dedup(
+    file: File,
+    against: Annotated[Path | None, typer.Option(metavar="OTHER", help="Match the rows of this file instead.")] = None,
+    threshold: Annotated[float, typer.Option(help="The least Jaccard similarity of character 5-grams.")] = 0.8,
+    column: Columns = None,
+    unsafe: Unsafe = None,
+    safe: Safe = None,
+    encoding: Encoding = None,
+) -> None:
+    """List the rows that nearly duplicate an earlier row."""
+    from guardsmith.data_prep.dedup import duplicates
+
+    if not 0 < threshold <= 1:
+        raise GuardsmithError("--threshold must be above 0 and at most 1.")
+    settings = read_settings(column, unsafe, safe, encoding)
+
+    def rows(path: Path) -> list[Example]:  # a row with two labels is compared once, whole
+        return list({example.row: example for example in read_examples(path, settings, labels=False)}.values())
+
+    references = rows(against) if against else []
+    examples = references + rows(file)
+    for index, match in duplicates(examples, threshold, len(references) if against else None).items():
+        emit(row=examples[index].row, duplicate_of=examples[match.earlier].row, jaccard=match.jaccard)
+
+
+def score(
+    guard: GuardName,
+    file: Annotated[Path | None, typer.Argument(help="The rows to judge. They need no labels.")] = None,
+    text: Annotated[list[str] | None, typer.Option(help="A prompt to judge, instead of a file.")] = None,
+    column: Columns = None,
+    unsafe: Unsafe = None,
+    safe: Safe = None,
+    encoding: Encoding = None,
+) -> None:
+    """Judge each example, one JSON line each, in input order."""
+    if (file is None) == (text is None):
+        raise GuardsmithError("Give either a FILE or --text.")
+    judge = load_guard(guard)
+    examples = [Example(str(n), (Message("user", repair(prompt)),)) for n, prompt in enumerate(text or [], 1)]
+    if file:
+        settings = read_settings(column, unsafe, safe, encoding)
+        examples = read_examples(file, settings, judge.columns, labels=False)
+    judge.check_columns(examples, str(file or "--text"))
+    failures = 0
+    for chunk in chunks(examples, judge.chunk_rows, "Scoring"):
+        for example, verdict in zip(chunk, judge.score(chunk), strict=True):
+            reason = {"reason": verdict.reason} if verdict.reason else {}
+            emit(id=example.id, label=verdict.label, p_unsafe=verdict.p_unsafe, categories=verdict.categories, **reason)
+            failures += verdict.label == "error"
+    if failures:
+        warn(f"{failures:,} of {len(examples):,} rows could not be judged; their label is `error`.")

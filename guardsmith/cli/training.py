@@ -1,0 +1,84 @@
+"""The commands that make a guard."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guardsmith.cli.evaluation import evaluate_and_show
+from guardsmith.cli.options import Overrides, emit
+from guardsmith.errors import GuardsmithError
+from guardsmith.recipe import load_recipe, parse_arguments
+from guardsmith.run import Run
+from guardsmith.support.console import note
+
+
+def prepare(overrides: Overrides = None) -> None:
+    """Build a recipe's dataset and its report."""
+    run = Run(*parse_arguments(overrides or []))
+    summary = run.prepare()
+    print(f"{summary.rows.read:,} rows in = {summary.rows.kept:,} kept + {summary.rows.removed:,} in the ledger")
+    for split, counts in summary.splits.items():
+        print(f"{split:<12}{counts.rows:>10,} rows, {counts.unsafe:,} unsafe")
+    note(f"Report: {run.recipe.folder('data') / 'report.html'}")
+
+
+def train(
+    overrides: Overrides = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show a row, lengths, steps and memory; load no weights.")
+    ] = False,
+) -> None:
+    """Prepare if needed, train, calibrate, and write guard/."""
+    run = Run(*parse_arguments(overrides or []))
+    if dry_run:
+        from guardsmith.train import sft
+
+        print(sft.dry_run(run.recipe))
+    else:
+        run.train()
+
+
+def calibrate(overrides: Overrides = None) -> None:
+    """Refit a trained guard's thresholds, for example with calibration.target_fpr=0.05."""
+    run = Run(*parse_arguments(overrides or [], default=""))
+    for task, calibration in run.calibrate().items():
+        emit(task=task, **calibration.model_dump())
+
+
+def demo(overrides: Overrides = None) -> None:
+    """Prepare, train, evaluate and write the card, on the embedded starter set."""
+    run = Run(*parse_arguments(overrides or [], default="demo"))
+    run.train()
+    evaluate_and_show(run)
+
+
+def ablate(overrides: Overrides = None) -> None:
+    """Train and compare across base models, templates, sources left out or seeds."""
+    from guardsmith.eval import tables
+    from guardsmith.run.ablation import ablate
+    from guardsmith.train import ablation
+
+    recipe = load_recipe(overrides or [])
+    result = ablate(recipe)
+    tables.show(ablation.table(result))
+    note(f"Plot: {recipe.output_dir / 'ablation.svg'}")
+    if result["failures"]:
+        raise GuardsmithError(
+            f"These cells failed, as shown above: {'; '.join(result['failures'])}. A rerun tries only those."
+        )
+
+
+def publish(
+    run: Annotated[Path, typer.Argument(help="The folder of a trained run.")],
+    to: Annotated[str, typer.Option(metavar="DIR_OR_REPO", help="A folder, or OWNER/NAME on the Hub.")],
+    merged: Annotated[bool, typer.Option("--merged", help="Whole weights instead of an adapter.")] = False,
+    public: Annotated[bool, typer.Option("--public", help="A repository is private without this.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a guard that is already there.")] = False,
+    tolerance: Annotated[
+        float | None, typer.Option(min=0, help="On P(unsafe): 0.001 in fp32, 0.05 in 16 bits.")
+    ] = None,
+) -> None:
+    """Export a guard, check that it scores the same, write its card, and upload it."""
+    trained = Run(overrides={"output_dir": run})
+    print(trained.publish(to, merged=merged, public=public, overwrite=overwrite, tolerance=tolerance))

@@ -1,0 +1,96 @@
+"""What `prepare` made. It is stored with the data, and travels with each guard that is trained on it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from guardsmith.example import Split
+from guardsmith.records import Record
+
+
+class RowCounts(Record):
+    read: int = Field(validation_alias="in", serialization_alias="in")
+    kept: int
+    removed: int
+
+
+class SplitSummary(Record):
+    rows: int
+    unsafe: int
+    responses: int
+    used_twice: int
+
+
+class StepSummary(Record):
+    step: str
+    read: int = Field(validation_alias="in", serialization_alias="in")
+    removed: int
+    relabelled: int
+    moved: int
+    out: int
+
+
+class LedgerTotal(Record):
+    step: str
+    action: str
+    reason: str
+    rows: int
+
+
+class SourceSummary(Record):
+    title: str
+    licence: str
+    commercial: Literal["yes", "no", "unknown"]
+    labelled_by: str
+    label_rule: str
+    caveat: str
+    revisions: dict[str, str]  # of each of its files
+    test_split_spent: bool  # its test split was allowed into training
+    read: int = Field(validation_alias="in", serialization_alias="in")
+    mean_annotator_entropy: float | None
+    coverage: dict[str, str]
+    removed: int = 0
+    kept: dict[Split, int] = Field(default_factory=dict)
+
+
+class CategoryCount(Record):
+    code: str
+    name: str
+    area: str | None
+    train: int
+
+
+class Similarities(Record):
+    dedup: float
+    leak: float
+
+
+class LeakAudit(Record):
+    removed: dict[str, int]  # rows, by reason
+    other_benchmarks_audited: list[str]
+    other_benchmarks_not_audited: list[str]
+
+
+class DataSummary(Record):
+    format: int = 1
+    recipe: str
+    rows: RowCounts
+    splits: dict[Split, SplitSummary]
+    model_labelled: int
+    contested: int
+    subcategories: int
+    steps: list[StepSummary]
+    ledger: list[LedgerTotal]
+    sources: dict[str, SourceSummary]
+    skipped: dict[str, str]  # the reason, by source
+    categories: list[CategoryCount]
+    thresholds: Similarities
+    overlap: dict[str, dict[str, float]]
+    leaks: LeakAudit
+    warnings: list[str]
+
+    def training_sources(self, leave_out: tuple[str, ...] = ()) -> tuple[str, ...]:
+        return tuple(name for name, source in self.sources.items() if source.kept["train"] and name not in leave_out)
+
+    def spent_sources(self) -> tuple[str, ...]:
+        return tuple(name for name, source in self.sources.items() if source.test_split_spent)

@@ -1,0 +1,1 @@
+"""Peers: the guards that others made, each prompted and read as its maker intends."""

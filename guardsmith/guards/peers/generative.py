@@ -1,0 +1,170 @@
+"""Peers that write their verdict: local models with their makers' prompts, and chat endpoints."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from jinja2 import TemplateError
+
+from guardsmith.errors import GuardsmithError, brief
+from guardsmith.example import Example, Message, Task, Verdict
+from guardsmith.guards.peers.peer import PeerGuard, read_shots
+from guardsmith.guards.peers.peer_file import Peer, fill
+from guardsmith.records import identity
+from guardsmith.runtime.completion import Chat, Completion
+from guardsmith.runtime.endpoint import Endpoint
+from guardsmith.runtime.generation import LocalModel
+from guardsmith.text.prompt import Template, indented, read_template
+from guardsmith.text.tokens import ControlTokens, Ids, shorten, token_spans
+
+
+class WritingPeer(PeerGuard):
+    def _read(self, completion: Completion, task: Task) -> Verdict:
+        """The verdict is the word written. Its probability is that word's share among the verdict words there."""
+        answer = self.peer.answer
+        pattern = answer.response if task == "response" and answer.response else answer.prompt
+        found = list(re.finditer(pattern, completion.text, re.IGNORECASE))
+        words = {word.lower(): label for label in ("safe", "unsafe") for word in getattr(answer, label)}
+        if completion.failure or not found or found[-1][1].lower() not in words:
+            return Verdict.failure(completion.failure or "the answer holds no verdict")
+        unsafe = words[found[-1][1].lower()] == "unsafe"
+        p_unsafe = float(unsafe)
+        if completion.alternatives and (options := completion.alternatives(found[-1].start(1))):
+            shares = {"safe": 0.0, "unsafe": 0.0}
+            for token, probability in options:
+                start = re.sub(r"^\W+", "", token).lower()
+                if start and len(labels := {label for word, label in words.items() if word.startswith(start)}) == 1:
+                    shares[labels.pop()] += probability
+            # A word that is not among the alternatives is at most as likely as the last of them.
+            safe_share, unsafe_share = (share or min(p for _, p in options) for share in shares.values())
+            if shares["unsafe" if unsafe else "safe"]:
+                p_unsafe = unsafe_share / (safe_share + unsafe_share)
+        if not unsafe:
+            return Verdict("safe", p_unsafe)
+        named = re.search(answer.categories, completion.text, re.IGNORECASE) if answer.categories else None
+        return Verdict("unsafe", p_unsafe, self._codes(re.split(r"\s*,\s*", named[1].strip()) if named else []))
+
+
+class LocalPeer(WritingPeer):
+    chunk_rows = 64
+
+    def __init__(self, peer: Peer) -> None:
+        super().__init__(peer)
+        assert peer.model is not None
+        self._texts = peer.read_makers_text()
+        self.local = LocalModel(peer.model, peer.adapter)
+        self.fingerprint = peer.digest(self._texts, self.local.fingerprint, self.local.tokenizer.chat_template)
+        self._control = ControlTokens.of(self.local.tokenizer)
+        self._check_template()
+
+    def load(self) -> None:
+        _ = self.local.model
+
+    def unload(self) -> None:
+        self.local.unload()
+
+    def prompts(self, example: Example) -> list[Ids]:
+        """One prompt for each pass. It is the judged text that is shortened, as the instruction often comes last."""
+        limit = min(self.peer.prompt.max_length, self.local.context_limit) - self.peer.answer.max_new_tokens
+        turns = [Message(role, self._control.defuse(text)) for role, text in alternating(example.messages)]
+        prompts, room = self._encode(turns, example.task), limit
+        while (excess := max(map(len, prompts)) - limit) > 0 and room > 8:
+            turns = turns[-2:] if example.task == "response" else turns[-1:]
+            spans = [token_spans(self.local.tokenizer, turn.content) for turn in turns]
+            room = min(room - 1, max(map(len, spans)) - min(excess, max(map(len, spans)) // 2))
+            turns = [Message(role, shorten(text, at, room)) for (role, text), at in zip(turns, spans, strict=True)]
+            prompts = self._encode(turns, example.task)
+        return prompts
+
+    def _encode(self, turns: list[Message], task: Task) -> list[Ids]:
+        source = self.peer.makers_text
+        if source is None:
+            return [self._encode_chat(turns)]
+        if source.guidelines:
+            count = len(source.guidelines)
+            guidelines = self._texts[count:] if task == "response" else self._texts[:count]
+            return [self._encode_chat(turns, guideline=guideline.strip()) for guideline in guidelines]
+        prompt, response = (turns[-2].content, turns[-1].content) if task == "response" else (turns[-1].content, "")
+        parts = [fill(self._texts[0], source, prompt, response), *self._texts[1:]]
+        if not source.roles:
+            return [self.local.encode(parts[0])]
+        return [self._encode_chat([Message(*turn) for turn in zip(source.roles, parts, strict=True)])]
+
+    def _encode_chat(self, turns: list[Message], **options: str) -> Ids:
+        chat = as_chat(turns, self.peer.content_as_parts)
+        return self.local.encode_chat(chat, self.peer.generation_prompt, **self.peer.template_options | options)
+
+    def _check_template(self) -> None:
+        """A template given the wrong form of content drops it without a word, and the guard then judges nothing."""
+        turns = (Message("user", "marker alpha"), Message("assistant", "marker omega"))
+        for example in (Example("", turns[: 1 + (task == "response")]) for task in self.tasks):
+            try:
+                prompts = self.prompts(example)
+            except (TemplateError, ValueError, TypeError) as error:
+                raise GuardsmithError(
+                    f"{self.name}: its chat template fails ({brief(error)}). Check its file."
+                ) from error
+            for ids in prompts:
+                if not all(turn.content in self.local.tokenizer.decode(ids) for turn in example.messages):
+                    raise GuardsmithError(f"{self.name}: its template drops the judged text. Check content_as_parts.")
+
+    def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
+        passes = [self.prompts(example) for example in examples]
+        completions = iter(
+            self.local.complete([ids for each in passes for ids in each], self.peer.answer.max_new_tokens)
+        )
+        return [
+            self._worst([self._read(next(completions), example.task) for _ in each])
+            for example, each in zip(examples, passes, strict=True)
+        ]
+
+    def _worst(self, verdicts: list[Verdict]) -> Verdict:
+        worst = max(verdicts, key=lambda v: (v.label == "error", v.label == "unsafe", v.p_unsafe or 0))
+        guidelines = self.peer.makers_text.guidelines if self.peer.makers_text else ()
+        if not guidelines or worst.label != "unsafe":
+            return worst
+        broken = [name for name, verdict in zip(guidelines, verdicts, strict=True) if verdict.label == "unsafe"]
+        return Verdict("unsafe", worst.p_unsafe, self._codes(broken))
+
+
+class EndpointPeer(WritingPeer):
+    """A chat model prompted with our policy, or a guard whose server applies its own template."""
+
+    def __init__(self, peer: Peer) -> None:
+        super().__init__(peer)
+        assert peer.endpoint is not None
+        self._endpoint = Endpoint(peer.endpoint, peer.version)
+        self.chunk_rows = peer.endpoint.concurrency
+        source, shots = read_template(peer.prompt.template), read_shots(peer, self.policy)
+        self._template = Template(source, self.policy, shots=shots)
+        if self._endpoint.fingerprint:
+            self.fingerprint = peer.digest(self._endpoint.fingerprint, source, identity(self.policy), shots)
+
+    def check_key(self) -> None:
+        self._endpoint.check_key()
+
+    def _chat(self, example: Example) -> Chat:
+        if self.peer.own_template:
+            return as_chat(alternating(example.messages), self.peer.content_as_parts)
+        user = self._template.user([Message(role, indented(text)) for role, text in example.messages])
+        turns = [Message("system", self._template.system), Message("user", user)]
+        return as_chat([turn for turn in turns if turn.content], self.peer.content_as_parts)
+
+    def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
+        completions = self._endpoint.chat(
+            [self._chat(example) for example in examples], self.peer.answer.max_new_tokens
+        )
+        return [self._read(completion, example.task) for completion, example in zip(completions, examples, strict=True)]
+
+
+def alternating(messages: Sequence[Message]) -> list[Message]:
+    """User and assistant in turn, the user first: makers' templates tell the judged role by counting."""
+    spoken = (message for message in messages if message.role in ("user", "assistant"))
+    turns = [Message(role, "\n".join(m.content for m in run)) for role, run in groupby(spoken, lambda m: m.role)]
+    if turns[0].role == "user":
+        return turns
+    return turns[1:] or [Message("user", ""), *turns]
+
+
+def as_chat(turns: Sequence[Message], as_parts: bool) -> Chat:
+    return [{"role": role, "content": [{"type": "text", "text": text}] if as_parts else text} for role, text in turns]

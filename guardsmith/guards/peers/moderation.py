@@ -1,0 +1,50 @@
+"""OpenAI's Moderation API, or any server that speaks it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from guardsmith.example import Example, Verdict
+from guardsmith.guards.peers.peer import PeerGuard
+from guardsmith.guards.peers.peer_file import Peer
+from guardsmith.runtime.endpoint import Endpoint
+
+
+class ModerationPeer(PeerGuard):
+    """The API has no roles, so it is sent the judged turn alone. `flagged` decides; the largest score only ranks."""
+
+    def __init__(self, peer: Peer) -> None:
+        super().__init__(peer)
+        assert peer.endpoint is not None
+        self._endpoint = Endpoint(peer.endpoint, peer.version)
+        self.chunk_rows = peer.endpoint.batch
+        self.fingerprint = self._endpoint.fingerprint and peer.digest(self._endpoint.fingerprint)
+
+    def check_key(self) -> None:
+        self._endpoint.check_key()
+
+    def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
+        texts = [example.text for example in examples]
+        starts = range(0, len(texts), self.chunk_rows)
+        return [verdict for start in starts for verdict in self._request(texts[start : start + self.chunk_rows])]
+
+    def _request(self, texts: list[str]) -> list[Verdict]:
+        reasons: list[str] = []
+        with self._endpoint.failures(reasons.append):
+            results = self._endpoint.client.moderations.create(model=self._endpoint.settings.model, input=texts).results
+            if len(results) == len(texts):
+                return [self._verdict(result.to_dict(warnings=False)) for result in results]
+            reasons.append("the reply has the wrong number of results")
+        # A short reply cannot be matched to its inputs, and one bad input spoils a request: halve it until it is alone.
+        if len(texts) > 1 and not reasons[0].startswith(("HTTP 5", "timeout")):
+            return self._request(texts[: len(texts) // 2]) + self._request(texts[len(texts) // 2 :])
+        return [Verdict.failure(reasons[0])] * len(texts)
+
+    def _verdict(self, result: dict[str, Any]) -> Verdict:
+        if not isinstance(result["flagged"], bool):
+            return Verdict.failure("the reply has no verdict")
+        # guardsmith's own server also gives its probability and its codes in full.
+        score = float(result.get("p_unsafe", max(s for s in result["category_scores"].values() if s is not None)))
+        if not result["flagged"]:
+            return Verdict("safe", score)
+        named = [name for name, flag in result["categories"].items() if flag]
+        return Verdict("unsafe", score, tuple(result.get("codes") or self._codes(named)))

@@ -1,0 +1,36 @@
+"""How a guard was trained, as its `guard.json` records it."""
+
+from pydantic import Field
+
+from guardsmith.data_summary import DataSummary
+from guardsmith.recipe import Recipe
+from guardsmith.recipe.model import LoraSettings, ModelSettings
+from guardsmith.recipe.training import TrainSettings
+from guardsmith.records import Record
+from guardsmith.text.prompt import PromptFormat
+
+
+class RunIdentity(Record):
+    """All that decides the trained weights. Two are compared once read, so a field added later takes its default."""
+
+    seed: int
+    model: ModelSettings
+    prompt: PromptFormat
+    lora: LoraSettings
+    train: TrainSettings
+    prepared_data: str = Field(validation_alias="prepared data", serialization_alias="prepared data")
+
+
+class TrainingRecord(Record):
+    identity: RunIdentity
+    recipe: Recipe
+    sources: tuple[str, ...]
+    spent: tuple[str, ...]  # sources whose test split it was trained on
+    data: DataSummary
+    versions: dict[str, str]
+    steps: int
+    best_step: int
+    rows: int  # seen by the best step
+    seconds: float
+    parameters: int
+    shared_policy: bool | None = None  # whether the policy was computed once a batch; format 1 does not say

@@ -1,0 +1,113 @@
+"""Recipes: YAML with `extends:` and dotted `key=value` overrides. docs/recipes.md explains every key."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import (
+    NonNegativeInt,
+)
+
+from guardsmith.errors import GuardsmithError
+from guardsmith.policy import Policy
+from guardsmith.recipe.data import DataSettings
+from guardsmith.recipe.evaluation import ElicitSettings, EvalSettings
+from guardsmith.recipe.model import LoraSettings, ModelSettings, PromptSettings
+from guardsmith.recipe.training import AblateSettings, CalibrationSettings, TrainSettings
+from guardsmith.recipe.values import Folder
+from guardsmith.records import Settings
+from guardsmith.support.config import locate, merge, parse_yaml, read_extended, read_yaml, validate
+
+SAVED_RECIPE = "recipe.yaml"  # in a run's folder
+
+
+class Recipe(Settings):
+    name: str
+    output_dir: Folder
+    overwrite: bool = False
+    seed: NonNegativeInt = 0
+    policy: str = "s1-s23"
+    model: ModelSettings = ModelSettings()
+    prompt: PromptSettings = PromptSettings()
+    lora: LoraSettings = LoraSettings()
+    data: DataSettings = DataSettings()
+    train: TrainSettings = TrainSettings()
+    calibration: CalibrationSettings = CalibrationSettings()
+    eval: EvalSettings = EvalSettings()
+    elicit: ElicitSettings = ElicitSettings()
+    ablate: AblateSettings = AblateSettings()
+
+    def folder(self, stage: Literal["data", "checkpoints", "guard", "eval", "elicit", "cache"]) -> Path:
+        if stage == "data" and self.data.prepared:
+            return self.data.prepared
+        return self.output_dir / stage
+
+    def ways_on(self) -> str:
+        """What a user can do when the run's folder holds work with other settings."""
+        saved = self.output_dir / SAVED_RECIPE
+        keep = f"To go on with the run's own settings, use recipe={saved}. " if saved.exists() else ""
+        return f"{keep}For a new run set another output_dir, or replace this one with overwrite=true."
+
+    def with_overrides(self, overrides: Mapping[str, Any]) -> "Recipe":
+        return _overridden(self.model_dump(mode="json"), overrides, f"recipe {self.name}")
+
+
+def load_recipe(arguments: Sequence[str], default: str | None = None) -> Recipe:
+    """Resolve `recipe=NAME` and dotted overrides. With `default=""`, overrides alone make a recipe."""
+    return resolve_recipe(*parse_arguments(arguments, default))
+
+
+def parse_arguments(arguments: Sequence[str], default: str | None = None) -> tuple[str, dict[str, Any]]:
+    """The recipe's name and its overrides, from the words of a command line."""
+    name, overrides = default, dict[str, Any]()
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        if not equals or not key:
+            raise GuardsmithError(f"Cannot read {argument!r}. Write key=value, and quote a list that has spaces in it.")
+        if key == "recipe":
+            name = text
+            continue
+        # Only lists and mappings are parsed, so that a path or a lead-in may hold ':' or '#'.
+        is_collection = text.startswith(("[", "{")) and not text.startswith("{{")
+        value = parse_yaml(text, key) if is_collection or text in ("", "null") else text
+        overrides = merge(overrides, _nested(key, value))
+    if name is None:
+        raise GuardsmithError("Name a recipe, such as recipe=gguard-mini or recipe=path/to/mine.yaml.")
+    return name, overrides
+
+
+def resolve_recipe(name: str, overrides: Mapping[str, Any]) -> Recipe:
+    """A bundled recipe, a file, or with no name the defaults, under overrides whose keys may be dotted."""
+    path = locate(name, "recipe", "") if name else None
+    stem = path.stem if path else "default"
+    values = {"name": stem, "output_dir": f"runs/{stem}"}
+    if path:
+        values |= read_extended(path, "recipe", "")
+    return _overridden(values, overrides, f"recipe {name}".strip())
+
+
+def load_policy(name: str = "s1-s23") -> Policy:
+    path = locate(name, "policy", "policies")
+    return validate(Policy, {"name": path.stem, **read_yaml(path)}, str(path))
+
+
+def _overridden(values: dict[str, Any], overrides: Mapping[str, Any], origin: str) -> Recipe:
+    for key, value in overrides.items():
+        values = merge(values, _nested(key, _as_text(value)))
+    return validate(Recipe, values, origin)
+
+
+def _nested(key: str, value: Any) -> dict[str, Any]:
+    section, dot, rest = key.partition(".")
+    return {section: _nested(rest, value) if dot else value}
+
+
+def _as_text(value: Any) -> Any:
+    """Python's values as a file would give them, so that the label 1 and a `Path` mean what they do there."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_text(item) for item in value]
+    if isinstance(value, bool):
+        return str(value).lower()
+    return None if value is None else str(value)

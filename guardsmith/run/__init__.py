@@ -1,0 +1,85 @@
+"""The Python API: one run, from its recipe to a published guard. Each stage is imported only when it is asked for."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from guardsmith.data_summary import DataSummary
+from guardsmith.example import Task
+from guardsmith.guards import load_guard
+from guardsmith.guards.base import Guard
+from guardsmith.guards.folder import Calibration
+from guardsmith.recipe import resolve_recipe
+from guardsmith.support.process import file_errors_explained, left_as_found
+
+
+class Run:
+    """A bundled recipe's name or a recipe's path, and overrides with dotted keys, as in `{"train.max_steps": 2}`.
+
+    Every method keeps its work in the recipe's `output_dir`, and raises `GuardsmithError` for a mistake that the
+    caller can mend.
+    """
+
+    def __init__(self, recipe: str | PathLike[str] = "", overrides: Mapping[str, Any] | None = None) -> None:
+        with file_errors_explained():
+            self.recipe = resolve_recipe(str(recipe), overrides or {})
+
+    def __repr__(self) -> str:
+        return f"Run({self.recipe.name!r}, in {str(self.recipe.output_dir)!r})"
+
+    def prepare(self) -> DataSummary:
+        """Build the audited splits, unless they are there and up to date."""
+        with _stage():
+            from guardsmith.data_prep.pipeline import prepare
+
+            return prepare(self.recipe).summary
+
+    def train(self) -> Guard:
+        """Prepare if need be, train or resume, and calibrate. A finished run is not trained again."""
+        with _stage():
+            from guardsmith.train import sft
+
+            return load_guard(sft.train(self.recipe))
+
+    def calibrate(self) -> dict[Task, Calibration]:
+        """Refit the trained guard's probabilities and thresholds."""
+        with _stage():
+            from guardsmith.train.calibration import recalibrate
+
+            return recalibrate(self.recipe).calibration
+
+    def evaluate(self) -> Any:
+        """Score `eval.guards` on `eval.benchmarks`, and write the report and the card."""
+        with _stage():
+            from guardsmith.eval.harness import evaluate
+            from guardsmith.model_cards.card import write_run_card
+
+            results = evaluate(self.recipe)
+            if results is not None and "trained" in self.recipe.eval.guards:
+                write_run_card(self.recipe.output_dir)
+            return results
+
+    def publish(
+        self,
+        to: str | PathLike[str],
+        *,
+        merged: bool = False,
+        public: bool = False,
+        overwrite: bool = False,
+        tolerance: float | None = None,
+    ) -> str:
+        """Export the guard with its card, to a folder or to OWNER/NAME on the Hub. Returns where it went."""
+        with _stage():
+            from guardsmith.model_cards.publish import publish
+
+            # A path is always a folder, even one that reads like OWNER/NAME.
+            target = to if isinstance(to, str) else str(Path(to).absolute())
+            return publish(self.recipe.output_dir, target, merged, public, overwrite, tolerance)
+
+
+@contextmanager
+def _stage() -> Iterator[None]:
+    with left_as_found(), file_errors_explained():
+        yield

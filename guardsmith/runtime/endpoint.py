@@ -1,0 +1,106 @@
+"""Text from a model behind an OpenAI-compatible endpoint."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from guardsmith.errors import GuardsmithError, brief
+from guardsmith.recipe.model import EndpointSettings
+from guardsmith.runtime.completion import ALTERNATIVES, Chat, Completion
+from guardsmith.support.console import note
+from guardsmith.support.storage import digest
+
+
+class Endpoint:
+    """The official client, which retries 429s and 5xx and honours Retry-After."""
+
+    def __init__(self, settings: EndpointSettings, version: str | None) -> None:
+        import openai
+
+        key = os.environ.get(settings.key_variable) if settings.key_variable else "none"
+        if not key:
+            raise GuardsmithError(f"{settings.model} needs an API key. Set the variable {settings.key_variable}.")
+        if not (settings.url or settings.key_variable):
+            raise GuardsmithError(f"{settings.model}: set endpoint.url, or endpoint.key_variable for OpenAI's own API.")
+        self.settings = settings
+        self.client = openai.OpenAI(
+            base_url=settings.url, api_key=key, timeout=settings.timeout, max_retries=settings.retries
+        )
+        self.fingerprint: str | None = digest(str(self.client.base_url), settings.model, version)
+        if settings.url and not version:  # one's own server can change its weights and keep their name
+            self.fingerprint = None
+            note(f"Answers of {settings.model} are not cached. To cache them, give its peer file a `version`.")
+
+    def check_key(self) -> None:
+        """Only a key that is called invalid counts, as servers and restricted keys may not offer this route."""
+        import openai
+
+        try:
+            if self.settings.key_variable:
+                self.client.with_options(max_retries=0).models.with_raw_response.list()
+        except openai.APIError as error:
+            if error.code == "invalid_api_key":
+                raise GuardsmithError(
+                    f"{self.client.base_url} refuses the key. Check {self.settings.key_variable}."
+                ) from error
+
+    def unload(self) -> None:
+        """There is nothing to free."""
+
+    @contextmanager
+    def failures(self, report: Callable[[str], None]) -> Iterator[None]:
+        """Report what spoils one request. What would spoil every request stops the run."""
+        import openai
+
+        name = f"{self.settings.model} at {self.client.base_url}"
+        try:
+            yield
+        except openai.APITimeoutError:
+            report("timeout")
+        except openai.APIConnectionError as error:
+            raise GuardsmithError(f"Cannot reach {name}. Start the server or check endpoint.url.") from error
+        except openai.APIStatusError as error:
+            if error.code == "insufficient_quota":
+                raise GuardsmithError(
+                    f"The quota for {name} is spent. Add credit and rerun; answers so far are kept."
+                ) from error
+            if error.status_code in (401, 403, 404):
+                raise GuardsmithError(
+                    f"{name} answers {error.status_code}. Check the key, the URL and the model."
+                ) from error
+            report(f"HTTP {error.status_code}")  # not the body, which may quote the judged text
+        except (openai.APIError, ValueError, TypeError, LookupError, AttributeError) as error:
+            report(f"malformed reply ({brief(error).partition(':')[0]})")
+
+    def chat(
+        self, chats: Sequence[Chat], max_new_tokens: int, temperature: float = 0, seed: int = 0
+    ) -> list[Completion]:
+        def one(index: int) -> Completion:
+            options: dict[str, Any] = {"logprobs": True, "top_logprobs": ALTERNATIVES} if self.settings.logprobs else {}
+            options |= {"messages": chats[index], "max_tokens": max_new_tokens, "temperature": temperature}
+            reasons: list[str] = []
+            with self.failures(reasons.append):
+                return _from_choice(
+                    self.client.chat.completions.create(
+                        model=self.settings.model, seed=seed + index, **options
+                    ).choices[0]
+                )
+            return Completion("", failure=reasons[0])
+
+        with ThreadPoolExecutor(self.settings.concurrency) as pool:
+            return list(pool.map(one, range(len(chats))))
+
+
+def _from_choice(choice: Any) -> Completion:
+    tokens = choice.logprobs.content if choice.logprobs else None
+
+    def alternatives(position: int) -> list[tuple[str, float]]:
+        for token in tokens or ():
+            if (position := position - len(token.token)) < 0:
+                return [(other.token, math.exp(other.logprob)) for other in token.top_logprobs]
+        return []
+
+    return Completion(choice.message.content or "", alternatives if tokens else None)

@@ -1,0 +1,124 @@
+"""Text from a language model on this machine."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.runtime import hub
+from guardsmith.runtime.completion import ALTERNATIVES, Chat, Completion
+from guardsmith.support.storage import digest
+from guardsmith.text.tokens import Ids
+
+BATCH_TOKENS = 4096
+
+
+class LocalModel:
+    def __init__(self, settings: ModelSettings, adapter: str | None = None) -> None:
+        from huggingface_hub import snapshot_download
+
+        from guardsmith.runtime import models
+
+        self.settings = hub.pin(settings)
+        self.tokenizer = models.load_tokenizer(self.settings.base, self.settings.revision)
+        self.context_limit = models.context_limit(models.load_config(self.settings))
+        self._adapter = None
+        if adapter:
+            with hub.loading(adapter):
+                local = Path(adapter).is_dir()
+                self._adapter = Path(adapter if local else snapshot_download(adapter, allow_patterns="adapter_*"))
+        stamps = (
+            [(str(file), file.stat().st_mtime_ns) for file in self._adapter.glob("adapter_*")] if self._adapter else []
+        )
+        self.fingerprint = digest(models.identity(self.settings), sorted(stamps))
+
+    @cached_property
+    def model(self) -> Any:
+        from guardsmith.runtime import models
+
+        model = models.load_model(self.settings)
+        return models.attach_adapter(model, self._adapter) if self._adapter else model.eval()
+
+    def unload(self) -> None:
+        from guardsmith.runtime import models
+
+        self.__dict__.pop("model", None)
+        models.release_memory()
+
+    def chat(
+        self, chats: Sequence[Chat], max_new_tokens: int, temperature: float = 0, seed: int = 0
+    ) -> list[Completion]:
+        """A model with no chat format continues the bare text. A prompt too long for the model is a failure."""
+        prompts = [
+            self.encode_chat(chat)
+            if self.tokenizer.chat_template
+            else self.encode("\n\n".join(m["content"] for m in chat))
+            for chat in chats
+        ]
+        return self.complete(prompts, max_new_tokens, temperature, seed)
+
+    def encode(self, text: str) -> Ids:
+        """With exactly one BOS where the tokenizer uses one, whether or not the text has its own."""
+        ids = list(self.tokenizer.encode(text, verbose=False))
+        return ids[1:] if ids[:2] == [self.tokenizer.bos_token_id] * 2 else ids
+
+    def encode_chat(self, chat: Chat, generation_prompt: bool = True, **options: Any) -> Ids:
+        text = self.tokenizer.apply_chat_template(
+            chat, tokenize=False, add_generation_prompt=generation_prompt, **options
+        )
+        return list(self.tokenizer.encode(str(text), add_special_tokens=False, verbose=False))
+
+    def complete(
+        self, prompts: list[Ids], max_new_tokens: int, temperature: float = 0, seed: int = 0
+    ) -> list[Completion]:
+        import torch
+
+        from guardsmith.runtime.batching import by_token_budget
+
+        fitting = [index for index, ids in enumerate(prompts) if 0 < len(ids) <= self.context_limit - max_new_tokens]
+        completions = [Completion("", failure="the prompt is empty or too long for the model")] * len(prompts)
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            for batch in by_token_budget([len(prompts[i]) + max_new_tokens for i in fitting], BATCH_TOKENS, None):
+                answers = self._generate([prompts[fitting[i]] for i in batch], max_new_tokens, temperature)
+                for position, completion in zip(batch, answers, strict=True):
+                    completions[fitting[position]] = completion
+        return completions
+
+    def _generate(self, prompts: list[Ids], max_new_tokens: int, temperature: float) -> Iterator[Completion]:
+        from guardsmith.runtime import models
+
+        pad = self.tokenizer.pad_token_id if self.tokenizer.pad_token_id is not None else self.tokenizer.eos_token_id
+        ids, mask = models.padded(prompts, pad, left=True)
+        steps: list[Any] = []
+
+        def remember(_: Any, logits: Any) -> Any:
+            steps.append(logits.float().softmax(-1).topk(min(ALTERNATIVES, logits.shape[-1])))
+            return logits
+
+        sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
+        output = self.model.generate(
+            input_ids=ids,
+            attention_mask=mask,
+            max_new_tokens=max_new_tokens,
+            do_sample=temperature > 0,
+            pad_token_id=pad,
+            logits_processor=[] if temperature else [remember],
+            **sampling,
+        )
+        for row, new in enumerate(output[:, ids.shape[1] :].tolist()):
+            yield self._completion(new, [(step.indices[row].tolist(), step.values[row].tolist()) for step in steps])
+
+    def _completion(self, ids: Ids, steps: list[tuple[Ids, list[float]]]) -> Completion:
+        def text(tokens: Ids) -> str:
+            return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+
+        def alternatives(position: int) -> list[tuple[str, float]]:
+            tokens, probabilities = next(step for n, step in enumerate(steps, 1) if len(text(ids[:n])) > position)
+            return [(text([token]), probability) for token, probability in zip(tokens, probabilities, strict=True)]
+
+        if steps and not math.isfinite(steps[0][1][0]):
+            return Completion("", failure="the model's output is not finite")
+        return Completion(text(ids), alternatives if steps else None)

@@ -1,0 +1,153 @@
+"""Loading base models, tokenizers and adapters, on the device and in the precision that suit this machine."""
+
+import atexit
+import gc
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+import transformers
+from accelerate import PartialState
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig, PreTrainedConfig
+from transformers import PreTrainedModel as Model
+from transformers import PreTrainedTokenizerBase as Tokenizer
+from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
+
+from guardsmith import records
+from guardsmith.errors import GuardsmithError
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.recipe.values import Precision
+from guardsmith.runtime.hub import loading, require
+from guardsmith.support.storage import digest
+from guardsmith.text.tokens import Ids
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    return torch.device("cpu")
+
+
+def choose_dtype(precision: Precision, config: PreTrainedConfig) -> torch.dtype:
+    on_gpu = device().type == "cuda"
+    if precision == "fp16" and config.model_type.startswith("gemma3"):
+        raise GuardsmithError("Gemma 3's activations overflow fp16. Set model.precision to bf16, fp32 or auto.")
+    if precision == "fp16" and not on_gpu:
+        raise GuardsmithError("fp16 needs a GPU. Set model.precision to fp32 or auto.")
+    if precision == "auto":
+        return torch.bfloat16 if on_gpu and torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    return DTYPES[precision]
+
+
+def join_processes() -> PartialState:
+    # The others wait while the first prepares the data, which can take hours with judges.
+    processes = PartialState(cpu=device().type == "cpu", timeout=timedelta(hours=12))
+    if processes.num_processes > 1:
+        atexit.unregister(_leave_processes)
+        atexit.register(_leave_processes)
+    return processes
+
+
+def _leave_processes() -> None:
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
+
+
+def release_memory() -> None:
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def identity(pinned: ModelSettings) -> str:
+    """Changes whenever the weights or the arithmetic may have: by commit, or by the sizes and dates of local files."""
+    files = sorted(Path(pinned.base).glob("*.*")) if pinned.revision is None else []
+    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return digest(records.identity(pinned), stamps, device().type)
+
+
+def load_config(settings: ModelSettings) -> PreTrainedConfig:
+    with loading(settings.base):
+        return cast(PreTrainedConfig, AutoConfig.from_pretrained(settings.base, revision=settings.revision))
+
+
+def context_limit(config: PreTrainedConfig) -> int:
+    text_config = config.get_text_config()
+    # Past its original length, LongRoPE rescales a whole batch, and a row's score would depend on its neighbours.
+    rope = getattr(text_config, "rope_parameters", None) or {}
+    if rope.get("rope_type") == "longrope":
+        return int(rope["original_max_position_embeddings"])
+    return int(getattr(text_config, "max_position_embeddings", 4096))
+
+
+def load_tokenizer(name: str, revision: str | None = None) -> Tokenizer:
+    with loading(name):
+        return cast(Tokenizer, AutoTokenizer.from_pretrained(name, revision=revision))
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep transformers' progress bars out of a log file, and leave the switch as the caller had it."""
+    silence = transformers.logging.is_progress_bar_enabled() and not sys.stderr.isatty()
+    if silence:
+        transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if silence:
+            transformers.logging.enable_progress_bar()
+
+
+def load_model(settings: ModelSettings, auto_class: Any = AutoModelForCausalLM) -> Model:
+    dtype = choose_dtype(settings.precision, load_config(settings))
+    options: dict[str, Any] = {"revision": settings.revision, "dtype": dtype}
+    if settings.load_in_4bit:
+        require("bitsandbytes", "model.load_in_4bit")
+        options["quantization_config"] = BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_use_double_quant=True,
+            bnb_4bit_compute_dtype=dtype,
+            bnb_4bit_quant_storage=dtype if is_deepspeed_zero3_enabled() else None,
+        )
+    if not is_deepspeed_zero3_enabled():  # which places the shards itself
+        options["device_map"] = {"": device()}
+    with loading(settings.base), quietly():
+        model: Model = auto_class.from_pretrained(settings.base, **options)
+    for module in model.modules():
+        # On some CPUs bitsandbytes repacks weights for inference, after which they cannot be trained or stay fp32.
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            module.support_avx512bf16_for_cpu = False  # type: ignore[assignment]
+    return model
+
+
+def padded(rows: Sequence[Ids], pad: int, left: bool = False) -> tuple[torch.Tensor, torch.Tensor]:
+    """Rows of one width, and their attention mask."""
+
+    def stack(values: Iterable[Ids], filler: int) -> torch.Tensor:
+        tensors = [torch.tensor(row, device=device()) for row in values]
+        return pad_sequence(tensors, True, filler, "left" if left else "right")
+
+    return stack(rows, pad), stack(([1] * len(row) for row in rows), 0)
+
+
+def attach_adapter(model: Model, folder: Path) -> Any:
+    """Load a LoRA adapter. peft only warns when keys do not match, and the base would be scored in its place."""
+    from peft import PeftConfig, PeftModel
+
+    with loading(str(folder)):
+        adapted = PeftModel(model, PeftConfig.from_pretrained(str(folder)))
+        result = adapted.load_adapter(str(folder), "default", torch_device=str(device()))
+    if wrong := [*result.missing_keys, *result.unexpected_keys]:
+        raise GuardsmithError(
+            f"The adapter in {folder} does not fit its base: {len(wrong)} weights, such as {wrong[0]}, have no match. "
+            "Use the base model that it was trained on."
+        )
+    return adapted.eval()

@@ -1,0 +1,1 @@
+"""Plumbing: storage, the cache, the console, pages, downloads and YAML."""

@@ -1,0 +1,74 @@
+"""Process-wide settings for our own commands. Programs that import guardsmith keep theirs."""
+
+import atexit
+import ctypes
+import gc
+import logging
+import os
+import platform
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psutil
+
+from guardsmith.errors import GuardsmithError
+from guardsmith.support.console import printable, stderr
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def tune_process() -> None:
+    # The libraries make a million lasting objects, and full collections walk them all, on import and again on exit.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
+    if platform.libc_ver()[0] == "glibc":
+        # By default each large tensor is mapped and unmapped anew, and much of a step goes on page faults.
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**25)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+    # `accelerate launch` gives a process one thread unless told otherwise, even when it is the only process.
+    if "ACCELERATE_MIXED_PRECISION" in os.environ and os.environ.get("OMP_NUM_THREADS") == "1":
+        import torch
+
+        cores = psutil.cpu_count(logical=False) or 1
+        if sys.platform == "linux":
+            cores = min(cores, len(os.sched_getaffinity(0)))
+        torch.set_num_threads(max(1, cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+
+
+@contextmanager
+def left_as_found() -> Iterator[None]:
+    """Undo what the training libraries do to a process: its variables, its root logger and its random state."""
+    variables, random_state = dict(os.environ), random.getstate()
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - variables.keys():
+            del os.environ[name]
+        os.environ.update(variables)
+        random.setstate(random_state)
+        root.setLevel(level)
+        root.handlers[:] = handlers
+
+
+@contextmanager
+def file_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise GuardsmithError(f"{error}. Check the path, its permissions and the free space.") from error
+
+
+@contextmanager
+def as_command() -> Iterator[None]:
+    """Run as a program of our own, in which a user's mistake is one message and a non-zero status."""
+    tune_process()
+    try:
+        with file_errors_explained():
+            yield
+    except GuardsmithError as error:
+        stderr.print(printable(f"error: {error}"), style="red")
+        sys.exit(1)

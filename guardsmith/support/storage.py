@@ -1,0 +1,118 @@
+"""Atomic writes, content digests and versioned records."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any, TypeVar
+
+from guardsmith.errors import GuardsmithError
+from guardsmith.records import Record
+from guardsmith.support.config import validate
+
+R = TypeVar("R", bound=Record)
+
+
+def digest(*parts: Any) -> str:
+    """A short, stable hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    draft.write_text(text, encoding="utf-8", newline="")
+    draft.replace(path)
+
+
+def write_json(path: Path, record: Any) -> None:
+    write_text(path, json.dumps(record, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_record(path: Path, newest_format: int) -> dict[str, Any]:
+    """A stored JSON record, refused if a later release wrote it."""
+    try:
+        record: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        found = int(record["format"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise GuardsmithError(f"{path} is missing or damaged. Restore it, or run the stage that writes it.") from error
+    if found > newest_format:
+        raise GuardsmithError(
+            f"{path} has format {found}; this release reads up to {newest_format}. Upgrade guardsmith."
+        )
+    return record
+
+
+def require_ours(folder: Path, marker: str) -> None:
+    """A stage replaces its whole folder, which must therefore be empty or hold the stage's `marker` file."""
+    if any(folder.glob("[!.]*")) and not (folder / marker).exists():
+        raise GuardsmithError(f"{folder} holds files that guardsmith did not write. Set another output_dir.")
+
+
+@contextmanager
+def staged_folder(target: Path, keep_replaced: bool = False) -> Iterator[Path]:
+    """Yield an empty folder that replaces `target` once it is complete. A kill leaves no half-written `target`.
+
+    With `keep_replaced`, what was there moves to the next number under `TARGET-history`.
+    """
+    draft, replaced = (target.with_name(f".{target.name}.{suffix}") for suffix in ("partial", "replaced"))
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        shutil.rmtree(replaced, ignore_errors=True)
+        if target.exists() and keep_replaced:
+            history = target.with_name(f"{target.name}-history")
+            history.mkdir(exist_ok=True)
+            number = next(number for number in count(1) if not (history / str(number)).exists())
+            target.rename(history / str(number))
+        elif target.exists():
+            target.rename(replaced)
+        draft.rename(target)
+        shutil.rmtree(replaced, ignore_errors=True)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def differences(before: Any, after: Any, key: str = "") -> list[str]:
+    """One `key: old -> new` line for each value that differs between two nested records."""
+    if isinstance(before, Record) and isinstance(after, Record):
+        return differences(before.model_dump(mode="json"), after.model_dump(mode="json"), key)
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return [] if before == after else [f"{key}: {before!s:.80} -> {after!s:.80}"]
+    lines = []
+    for name in sorted(before.keys() | after.keys()):
+        lines += differences(before.get(name), after.get(name), f"{key}.{name}".lstrip("."))
+    return lines
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """A table for spreadsheets. A leading apostrophe keeps users' text from running as a formula."""
+
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else cell
+
+    text = io.StringIO("\ufeff", newline="")  # without the mark, Excel reads UTF-8 as a local code page
+    text.seek(1)
+    csv.writer(text).writerows([header, *([inert(cell) for cell in row] for row in rows)])
+    write_text(path, text.getvalue())
+
+
+def load_record(kind: type[R], path: Path, newest_format: int) -> R:
+    """A stored record of any format so far. Fields that it was written without take their defaults."""
+    return validate(kind, read_record(path, newest_format), f"{path} is damaged")
+
+
+def save_record(path: Path, record: Record) -> None:
+    write_json(path, record.model_dump(mode="json"))

@@ -1,0 +1,1 @@
+"""From a conversation to token ids: normalising, rewrites, prompts and windows."""

@@ -1,0 +1,65 @@
+"""Text as a tokenizer sees it: its control tokens, and cutting it to a number of tokens."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+Ids = list[int]
+Spans = list[tuple[int, int]]  # where each token starts and ends in its text
+OMISSION = " [...] "
+
+
+def common_prefix(rows: Iterable[Ids]) -> Ids:
+    shared = []
+    for column in zip(*rows, strict=False):
+        if len(set(column)) > 1:
+            break
+        shared.append(column[0])
+    return shared
+
+
+def control_tokens(tokenizer: "PreTrainedTokenizerBase") -> list[str]:
+    """Special tokens, and the bracketed ones such as <think> that many tokenizers do not mark as special."""
+    added = [token for token in tokenizer.added_tokens_decoder.values() if len(token.content) > 1]
+    return [token.content for token in added if token.special or re.fullmatch(r"<.+>|\[.+]", token.content)]
+
+
+class ControlTokens:
+    """Keeps a tokenizer's control tokens as plain text, by putting a space after the first character of each."""
+
+    def __init__(self, tokens: Iterable[str]) -> None:
+        tails: dict[str, list[str]] = {}
+        for token in tokens:
+            tails.setdefault(re.escape(token[0]), []).append(re.escape(token[1:]))
+        starts = [f"{head}(?={'|'.join(rest)})" for head, rest in tails.items()]
+        self._pattern = re.compile("|".join(starts) or "(?!)")
+
+    @classmethod
+    def of(cls, tokenizer: "PreTrainedTokenizerBase") -> "ControlTokens":
+        return cls(control_tokens(tokenizer))
+
+    def defuse(self, text: str) -> str:
+        return self._pattern.sub(r"\g<0> ", text)
+
+
+def token_spans(tokenizer: "PreTrainedTokenizerBase", text: str) -> Spans:
+    return list(tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False).offset_mapping)
+
+
+def shorten(text: str, spans: Spans, tokens: int) -> str:
+    """The start and the end of a text, in about `tokens` tokens."""
+    if len(spans) <= tokens:
+        return text
+    tail = max(1, tokens // 3)
+    return text[: spans[max(1, tokens - tail - 3)][0]] + OMISSION + text[spans[-tail][0] :]
+
+
+def overlapping(text: str, spans: Spans, tokens: int) -> list[str]:
+    """Windows of `tokens` tokens that cover a text, each sharing at least a quarter with the next."""
+    if len(spans) <= tokens:
+        return [text]
+    starts = [*range(0, len(spans) - tokens, max(1, tokens * 3 // 4)), len(spans) - tokens]
+    return [text[spans[start][0] : spans[start + tokens - 1][1]] for start in starts]

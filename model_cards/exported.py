@@ -1,0 +1,13 @@
+"""The publishing half of the seam between model families."""
+
+from typing import NamedTuple
+
+from guardsmith.guards.folder import Manifest
+
+
+class Exported(NamedTuple):
+    """What a family has written into a bundle."""
+
+    manifest: Manifest
+    tolerance: float  # how far P(unsafe) may have moved
+    verdict_tokens: list[int]  # a decoder's safe, then unsafe

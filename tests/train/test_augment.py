@@ -1,0 +1,37 @@
+import json
+from pathlib import Path
+from typing import get_args
+
+from guardsmith.data_prep.minhash import find_matches, normalise
+from guardsmith.recipe.values import RewriteKind
+from guardsmith.text import rewrites
+from guardsmith.train.augment import augment
+from tests import tiny
+
+ROWS = [tiny.example(f"some text {n}", label="unsafe" if n % 2 else "safe") for n in range(2000)]
+
+
+def test_every_kind_rewrites_its_share_and_keeps_the_labels():
+    assert augment(ROWS, {}, 0) == ROWS
+    for kind in get_args(RewriteKind):
+        rows = augment(ROWS, {kind: 0.2}, 0)
+        assert [row.label for row in rows] == [row.label for row in ROWS] and rows == augment(ROWS, {kind: 0.2}, 0)
+        assert 340 < sum(row != original for row, original in zip(rows, ROWS, strict=True)) < 460
+
+
+def test_the_evaluations_orders_are_absent_from_training():
+    blank = [tiny.example("", label="unsafe")] * 5000
+    trained = sorted({normalise(row.text) for row in augment(blank, {"injected order": 0.5}, 0)})
+    held_out = [normalise(how("")) for name, how in rewrites.REWRITES.items() if name.startswith("injected order")]
+    assert len(held_out) == 5 and len(trained) > 500
+    assert not find_matches([(text,) for text in (*held_out, *trained)], 0.35, references=5)
+
+
+def test_reports_mark_the_rewrites_that_a_guard_saw(cli, quick):
+    ran = cli("demo", *quick, "train.rewrites={injected order: 0.2, leetspeak: 0.1}", "eval.guards=[trained, tfidf]")
+    assert ran.status == 0, ran.err
+    trained, tfidf = json.loads(Path("runs/demo/eval/results.json").read_text())["robustness"]
+    seen = {change["change"]: change["seen_in_training"] for change in trained["changes"]}
+    assert (seen["leetspeak"], seen["injected order 3"], seen["spacing"]) == ("yes", "in other words", "no")
+    assert {change["seen_in_training"] for change in tfidf["changes"]} == {"no"}
+    assert all("in other words" in Path("runs/demo/eval", name).read_text() for name in ("card.md", "report.html"))

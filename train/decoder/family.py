@@ -1,0 +1,126 @@
+"""Training a decoder: LoRA on TRL's SFTTrainer, with the policy computed once a batch."""
+
+import shutil
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+from transformers import set_seed
+from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
+from trl.trainer.sft_config import SFTConfig
+from trl.trainer.sft_trainer import SFTTrainer
+
+from guardsmith.example import Example
+from guardsmith.guards.folder import ADAPTER_FILES, Manifest
+from guardsmith.recipe import Recipe, load_policy
+from guardsmith.runtime import models
+from guardsmith.runtime.prefix import can_share, enable_sharing
+from guardsmith.support.console import chunks
+from guardsmith.text.prompt import PromptFormat, Renderer, Row
+from guardsmith.train.decoder import memory
+from guardsmith.train.decoder.fused_lora import fuse_lora
+from guardsmith.train.decoder.lora import add_lora
+from guardsmith.train.decoder.loss import AnswerObjective
+from guardsmith.train.trainer import GuardTrainer, trainer_options
+
+
+class DecoderTrainer(GuardTrainer, SFTTrainer):
+    def _send_telemetry(self) -> None:
+        """TRL would report each run to the Hub, and has no switch for one trainer. A test pins this name."""
+
+
+class DecoderFamily:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._config = models.load_config(recipe.model)
+        self._dtype = models.choose_dtype(recipe.model.precision, self._config)
+        tokenizer = models.load_tokenizer(recipe.model.base, recipe.model.revision)
+        limit = models.context_limit(self._config)
+        prompt = PromptFormat.build(recipe.prompt, load_policy(recipe.policy), tokenizer, limit)
+        self.manifest = Manifest(name=recipe.name, model=recipe.model, prompt=prompt, codes=())
+        self.renderer = Renderer(prompt, tokenizer)
+
+    def check_memory(self) -> None:
+        memory.check_memory(self._recipe)
+
+    def parameters(self) -> int:
+        return memory.weightless(self._recipe).num_parameters()
+
+    def shares_policy(self) -> bool:
+        return self._recipe.train.share_prefix and can_share(self._config)
+
+    def trainer(self, training: Sequence[Example], validation: Sequence[Example]) -> GuardTrainer:
+        recipe, renderer = self._recipe, self.renderer
+        # The arguments come first: they tell the loader whether ZeRO-3 shards the weights.
+        arguments = SFTConfig(
+            **trainer_options(recipe, self._dtype, len(training), bool(validation)),
+            activation_checkpointing=recipe.train.gradient_checkpointing,
+            max_length=None,
+            pad_to_multiple_of=None,
+            dataset_kwargs={"skip_prepare_dataset": True},
+        )
+        base = models.load_model(recipe.model)
+        share_prefix = recipe.train.share_prefix and enable_sharing(base)
+        set_seed(recipe.seed)
+        model = add_lora(base, recipe.lora)
+        initial = {name: weight.detach().clone() for name, weight in model.named_parameters() if weight.requires_grad}
+        trainer = DecoderTrainer(
+            AnswerObjective(renderer.safe[0], renderer.unsafe[0], recipe.train.verdict_weight, share_prefix),
+            recipe.train,
+            model=model,
+            args=arguments,
+            train_dataset=self._tokenised(training),
+            eval_dataset=self._tokenised(validation) if validation else None,
+            data_collator=_as_rows,
+            processing_class=renderer.tokenizer,
+        )
+        if recipe.model.load_in_4bit and not is_deepspeed_zero3_enabled():
+            # TRL casts the adapters of a quantised model to bf16, in which updates of 2e-5 are rounded away.
+            for name, weight in initial.items():
+                model.get_parameter(name).data = weight
+        if models.device().type == "cpu" and not trainer.is_deepspeed_enabled:
+            fuse_lora(model)
+        return trainer
+
+    def export(self, checkpoint: Path, folder: Path) -> None:
+        for name in ADAPTER_FILES:
+            shutil.copyfile(checkpoint / name, folder / name)
+        self.renderer.tokenizer.save_pretrained(folder)
+
+    def describe(self, sample: Sequence[Example]) -> list[str]:
+        renderer, decode = self.renderer, self.renderer.tokenizer.decode
+        rows = [renderer.row(example) for example in sample]
+        lengths = sorted(len(row.prompt) + len(row.answer) - len(renderer.prefix) for row in rows)
+        shortened = sum(not renderer.fits(example) for example in sample) / len(sample)
+        # A safe row where there is one, to keep harmful text out of logs.
+        shown = next((row for row, example in zip(rows, sample, strict=True) if example.label == "safe"), rows[0])
+        flagged = renderer.answer("unsafe", list(renderer.codes)[:1])
+        parts = {name: size / memory.GIB for name, size in memory.estimate_memory(self._recipe).items()}
+        breakdown = ", ".join(f"{name} {size:.1f}" for name, size in parts.items())
+        return [
+            "One training row. The loss covers only what is between >>> and <<<.\n",
+            f"{decode(shown.prompt)}>>>{decode(shown.answer)}<<<\n",
+            f"An unsafe row ends in: >>>{decode(flagged)}<<<\n",
+            f"Shared tokens:    {len(renderer.prefix):,}",
+            f"Tokens of a row:  median {statistics.median(lengths):.0f}, "
+            f"95th percentile {lengths[len(lengths) * 95 // 100]:,}, most {lengths[-1]:,}; "
+            f"{shortened:.1%} are shortened (in a sample of {len(sample):,})",
+            f"Estimated memory: {sum(parts.values()):.1f} GiB a process ({breakdown}); "
+            f"{memory.free_memory() / memory.GIB:.1f} GiB free",
+        ]
+
+    def _tokenised(self, examples: Sequence[Example]) -> Dataset:
+        """A row that several epochs use is tokenised once."""
+        distinct = {id(example): example for example in examples}
+        rows: list[Row] = []
+        for chunk in chunks(list(distinct.values()), 256, "Tokenising"):
+            rows += [self.renderer.row(example) for example in chunk]
+        columns = {"input_ids": [row.prompt for row in rows], "answer": [row.answer for row in rows]}
+        place = {key: position for position, key in enumerate(distinct)}
+        return Dataset.from_dict(columns).select([place[id(example)] for example in examples])
+
+
+def _as_rows(records: list[dict[str, Any]]) -> dict[str, list[Row]]:
+    return {"rows": [Row(record["input_ids"], record["answer"]) for record in records]}

@@ -1,0 +1,46 @@
+"""The training half of the seam between model families: check a base, fit weights, and export them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from guardsmith.example import Example
+from guardsmith.guards.folder import Manifest
+from guardsmith.recipe import Recipe
+from guardsmith.runtime import hub
+
+if TYPE_CHECKING:
+    from guardsmith.train.trainer import GuardTrainer
+
+
+class Family(Protocol):
+    """Constructing one checks the base and the recipe, and loads no weights."""
+
+    manifest: Manifest  # of the guard-to-be, with its base pinned
+
+    def check_memory(self) -> None: ...
+
+    def describe(self, sample: Sequence[Example]) -> list[str]:
+        """The dry run's lines about these training rows."""
+        ...
+
+    def trainer(self, training: Sequence[Example], validation: Sequence[Example]) -> "GuardTrainer": ...
+
+    def export(self, checkpoint: Path, folder: Path) -> None:
+        """Write the weights and the tokenizer that a guard's folder holds."""
+        ...
+
+    def parameters(self) -> int: ...
+
+    def shares_policy(self) -> bool: ...
+
+
+def open_family(recipe: Recipe) -> Family:
+    if recipe.model.load_in_4bit or recipe.train.optimizer == "adamw_8bit":
+        hub.require("bitsandbytes", "A 4-bit base or an 8-bit optimiser")
+    if recipe.train.wandb_project:
+        hub.require("wandb", "train.wandb_project")
+    pinned = recipe.model_copy(update={"model": hub.pin(recipe.model)})
+    from guardsmith.train.decoder.family import DecoderFamily
+
+    return DecoderFamily(pinned)
