@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from guardsmith.data_prep.sources import Source
-from guardsmith.data_prep.store import DataInputs
+from guardsmith.data_prep.store import DataInputs, DataManifest
 from guardsmith.errors import GuardsmithError
 from guardsmith.policy import Policy
 from guardsmith.recipe import Recipe
@@ -23,8 +23,9 @@ def describe_inputs(recipe: Recipe, policy: Policy, sources: list[Source]) -> Da
     return DataInputs(policy=digest(identity(policy)), data=settings, source_files=definitions, file_contents=contents)
 
 
-def require_same_inputs(recipe: Recipe, before: DataInputs, now: DataInputs, sources: list[Source]) -> None:
+def require_same_inputs(recipe: Recipe, manifest: DataManifest, now: DataInputs, sources: list[Source]) -> None:
     """Refuse what the user has changed. What an upgrade has changed, in the bundled sources, leaves the run alone."""
+    before = manifest.inputs
     ours = [source for source in sources if source.folder.is_relative_to(BUNDLED)]
     edited = {source.name for source in ours if before.source_files.get(source.name) != now.source_files[source.name]}
     embedded = {name for source in ours for name in _files(source, None)}
@@ -34,6 +35,10 @@ def require_same_inputs(recipe: Recipe, before: DataInputs, now: DataInputs, sou
         changes += differences(before.source_files.get(name), now.source_files[name], f"source files.{name}")
     for name in sorted(before.file_contents.keys() & now.file_contents.keys() - embedded):
         changes += differences(before.file_contents[name], now.file_contents[name], f"file contents.{name}")
+    for source in sources:
+        was_skipped = source.name in manifest.summary.skipped and not source.needs_judges
+        if was_skipped and recipe.data.root is not None:
+            changes.append(f"data.root: {source.name} was skipped without it")
     folder = recipe.folder("data")
     if changes:
         raise GuardsmithError(

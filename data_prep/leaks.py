@@ -30,19 +30,19 @@ def protect_benchmarks(examples: Sequence[Example], benchmarks: Sequence[Example
     """Given test rows and other benchmarks stay whole: the rows that match them go instead."""
     given = [example for example in examples if example.split == "test"]
     rest = [example for example in examples if example.split != "test"]
-    kept, ledger = _without_leaks(rest, [*given, *benchmarks], threshold, "a benchmark's")
+    kept, ledger = without_leaks(rest, [*given, *benchmarks], threshold, "a benchmark's")
     return [*given, *kept], ledger
 
 
 def purge_own_test(examples: Sequence[Example], given_ids: set[str], threshold: float) -> Outcome:
     """The test rows that we cut ourselves go if they match any row that trains, selects or calibrates the guard."""
     own = [example for example in examples if example.split == "test" and example.id not in given_ids]
-    _, ledger = _without_leaks(own, [e for e in examples if e.split != "test"], threshold, "a training row's")
+    _, ledger = without_leaks(own, [e for e in examples if e.split != "test"], threshold, "a training row's")
     purged = {line.id for line in ledger}
     return [example for example in examples if example.id not in purged], ledger
 
 
-def _without_leaks(examples: list[Example], references: list[Example], threshold: float, whose: str) -> Outcome:
+def without_leaks(examples: list[Example], references: list[Example], threshold: float, whose: str) -> Outcome:
     leaks = find_leaks(examples, references, threshold) if examples and references else {}
     ledger = [
         entry(examples[index], "leaks", f"{leak.part} matches {whose}", other=leak.other, jaccard=leak.jaccard)

@@ -42,6 +42,8 @@ class Preparation:
     policy: Policy
     settings: DataSettings
     sources: list[Source]
+    unlabelled: list[Source]
+    aside: int = 0  # unlabelled rows that wait for their own step
     revisions: dict[str, dict[str, str]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     audited: list[str] = field(default_factory=list)
@@ -54,15 +56,27 @@ class Preparation:
     contested: list[Example] = field(default_factory=list)
     subcategories: int = 0
 
+    def used_sources(self) -> list[Source]:
+        return [source for source in (*self.sources, *self.unlabelled) if source.name not in self.skipped]
+
+    def set_unlabelled_aside(self, rows: list[Example]) -> tuple[list[Example], list[Example]]:
+        """The rows of the labelled sources, and those of the others."""
+        names = {source.name for source in self.unlabelled}
+        unlabelled = [row for row in rows if row.source in names]
+        self.aside = len(unlabelled)
+        return [row for row in rows if row.source not in names], unlabelled
+
     def step(self, name: str, outcome: Outcome) -> list[Example]:
         examples, entries = outcome
         actions = Counter(line.action for line in entries)
+        out = len(examples) + self.aside
+        read = out + actions["removed"]
         if self.steps:
-            assert self.steps[-1].out == len(examples) + actions["removed"], f"{name} lost track of rows"
+            assert self.steps[-1].out == read, f"{name} lost track of rows"
         else:
             self._describe(examples, entries)
         changes = {action: actions[action] for action in ("removed", "relabelled", "moved")}
-        self.steps.append(StepSummary(step=name, read=len(examples) + actions["removed"], out=len(examples), **changes))
+        self.steps.append(StepSummary(step=name, read=read, out=out, **changes))
         self.ledger += entries
         return examples
 
@@ -71,13 +85,14 @@ class Preparation:
         by_source = defaultdict(list)
         for example in examples:
             by_source[example.source].append(example)
-        for source in (source for source in self.sources if source.name not in self.skipped):
+        for source in self.used_sources():
             rows = by_source[source.name]
             entropies = [row.entropy for row in rows if len(row.votes) > 1]
             self.described[source.name] = SourceSummary(
                 **source.model_dump(include={"title", "licence", "commercial", "labelled_by", "label_rule", "caveat"}),
                 revisions=self.revisions[source.name],
                 test_split_spent=source.name in self.settings.spend,
+                unlabelled=source in self.unlabelled,
                 read=len(rows) + sum(line.source == source.name for line in left_out),
                 mean_annotator_entropy=round(math.fsum(entropies) / len(entropies), 4) if entropies else None,
                 coverage=_coverage(source, rows, self.policy),
@@ -125,7 +140,8 @@ def _summary(examples: Sequence[Example], record: Preparation) -> DataSummary:
         recipe=record.name,
         rows=RowCounts(read=record.steps[0].read, kept=len(examples), removed=removed.total()),
         splits={split: _split_summary([e for e in examples if e.split == split]) for split in SPLITS},
-        model_labelled=sum(example.model_labelled for example in examples),
+        model_labelled=sum(example.model_labelled for example in examples if example.label),
+        unlabelled=sum(example.label is None for example in examples),
         contested=len(record.contested),
         subcategories=record.subcategories,
         steps=record.steps,
@@ -150,6 +166,7 @@ def _split_summary(rows: list[Example]) -> SplitSummary:
         unsafe=sum(row.label == "unsafe" for row in rows),
         responses=sum(row.task == "response" for row in rows),
         used_twice=sum(row.copies == 2 for row in rows),
+        unlabelled=sum(row.label is None for row in rows),
     )
 
 

@@ -37,7 +37,7 @@ class TfidfGuard(Guard):
     @cached_property
     def _fitted(self) -> tuple[Any, dict[str, float]]:
         training, held_out = (
-            [example for example in read_split(self._data, split) if example.source not in self._leave_out]
+            [row for row in read_split(self._data, split) if row.label and row.source not in self._leave_out]
             for split in ("train", "calibration")
         )
         if len({example.label for example in training}) < 2:

@@ -19,6 +19,7 @@ class SplitSummary(Record):
     unsafe: int
     responses: int
     used_twice: int
+    unlabelled: int = 0  # of `rows`
 
 
 class StepSummary(Record):
@@ -49,6 +50,7 @@ class SourceSummary(Record):
     read: int = Field(validation_alias="in", serialization_alias="in")
     mean_annotator_entropy: float | None
     coverage: dict[str, str]
+    unlabelled: bool = False  # only a teacher labels its rows
     removed: int = 0
     kept: dict[Split, int] = Field(default_factory=dict)
 
@@ -76,7 +78,8 @@ class DataSummary(Record):
     recipe: str
     rows: RowCounts
     splits: dict[Split, SplitSummary]
-    model_labelled: int
+    model_labelled: int  # rows that carry the judges' label
+    unlabelled: int = 0  # training rows that only a teacher labels
     contested: int
     subcategories: int
     steps: list[StepSummary]

@@ -19,7 +19,8 @@ def prepare(overrides: Overrides = None) -> None:
     summary = run.prepare()
     print(f"{summary.rows.read:,} rows in = {summary.rows.kept:,} kept + {summary.rows.removed:,} in the ledger")
     for split, counts in summary.splits.items():
-        print(f"{split:<12}{counts.rows:>10,} rows, {counts.unsafe:,} unsafe")
+        unlabelled = f", {counts.unlabelled:,} unlabelled" if counts.unlabelled else ""
+        print(f"{split:<12}{counts.rows:>10,} rows, {counts.unsafe:,} unsafe{unlabelled}")
     note(f"Report: {run.recipe.folder('data') / 'report.html'}")
 
 

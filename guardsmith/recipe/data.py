@@ -40,6 +40,7 @@ class ConsensusSettings(Settings):
 
 class DataSettings(ReadSettings):
     sources: Names = ()
+    unlabelled: Names = ()
     root: Folder | None = None
     prepared: Folder | None = None
     seed: NonNegativeInt = 0

@@ -1,6 +1,5 @@
 import csv
 import os
-import random
 import subprocess
 import sys
 from collections import Counter
@@ -8,45 +7,14 @@ from itertools import combinations
 from pathlib import Path
 
 import pytest
-import yaml
 
 from guardsmith import Verdict
 from guardsmith.data_prep.consensus import Ballot, apply_consensus
 from guardsmith.data_prep.leaks import find_leaks
-from guardsmith.data_prep.store import read_split
 from guardsmith.example import SPLITS
 from guardsmith.recipe import load_policy
 from tests import tiny
-
-NO_SPLITS = "data.splits={validation: 0, calibration: 0, test: 0}"
-TEXTS = [tiny.sentence(shuffler, 12) for shuffler in [random.Random(0)] for _ in range(1000)]
-
-
-class Prepared:
-    def __init__(self, run):
-        self.folder = Path(run, "data")
-        self.rows = {split: read_split(self.folder, split) for split in SPLITS}
-        self.all = [row for rows in self.rows.values() for row in rows]
-        self.report = yaml.safe_load((self.folder / "report.yaml").read_text())
-        self.ledger = self.table("ledger.csv")
-
-    def table(self, name):
-        return list(csv.DictReader((self.folder / name).read_text("utf-8-sig").splitlines(keepends=True)))
-
-
-@pytest.fixture
-def prepare(cli):
-    def run(rows, *arguments):
-        tiny.write_rows(Path("my.csv"), rows)
-        ran = cli("prepare", "recipe=demo", "data.sources=[my.csv]", "output_dir=run", "overwrite=true", *arguments)
-        assert ran.status == 0, ran.err
-        return Prepared("run")
-
-    return run
-
-
-def plain(count, **columns):
-    return [{"text": text, "label": ("safe", "unsafe")[n % 2], **columns} for n, text in enumerate(TEXTS[:count])]
+from tests.data_prep.prepared import NO_SPLITS, TEXTS, Prepared, plain
 
 
 def test_all_the_public_data_is_accounted_for_and_reproducible(shared_data):

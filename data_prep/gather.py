@@ -1,0 +1,138 @@
+"""Reading all that a recipe names: its sources, its unlabelled sources, and the benchmarks to keep out of training."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from guardsmith.data_prep.ledger import Entry, Outcome, entry
+from guardsmith.data_prep.report import Preparation
+from guardsmith.data_prep.sources import Source, find_source, find_sources
+from guardsmith.data_prep.unify import load_source, with_codes
+from guardsmith.data_prep.unlabelled import load_unlabelled
+from guardsmith.errors import GuardsmithError, suggest
+from guardsmith.example import SPLITS, Example
+from guardsmith.recipe import Recipe
+from guardsmith.recipe.data import DataSettings
+from guardsmith.support.config import BUNDLED, bundled
+from guardsmith.support.console import warn
+
+
+def recipe_sources(settings: DataSettings) -> tuple[list[Source], list[Source]]:
+    """The labelled sources and the unlabelled ones, with distinct names."""
+    if not settings.sources:
+        raise GuardsmithError("The recipe has no data.sources. List bundled sources or files: data.sources=[my.csv]")
+    labelled = _find(settings.sources, "data.sources", settings)
+    names = {source.name for source in labelled}
+    unlabelled = []
+    for source in _find(settings.unlabelled, "data.unlabelled", settings):
+        name = f"{source.name}-unlabelled" if source.name in names else source.name
+        unlabelled.append(source.model_copy(update={"name": name, "labelled_by": "the teacher", "label_rule": ""}))
+    names |= {source.name for source in unlabelled}
+    # A bundled name may be left over from the recipe that this one extends.
+    for name in sorted({*settings.caps, *settings.spend} - names - bundled("sources").keys()):
+        warn(f"data.caps or data.spend names {name!r}, which is not a source here. {suggest(name, names)}")
+    return labelled, unlabelled
+
+
+def _find(names: tuple[str, ...], key: str, settings: DataSettings) -> list[Source]:
+    seen = set()
+    for name in dict.fromkeys(names):
+        stem, _, split = name.rpartition(":")
+        whole = stem if split in SPLITS else name
+        if whole in seen:
+            raise GuardsmithError(f"{key} names {whole} twice. Name it once; with no ':SPLIT' it gives every split.")
+        seen.add(whole)
+    return find_sources(names, settings)
+
+
+def read_sources(record: Preparation, keep: Collection[str]) -> Outcome:
+    """The rows of every source that can be used, with the columns in `keep`."""
+    _skip_unusable(record)
+    examples: list[Example] = []
+    ledger: list[Entry] = []
+    problems = []
+    for source in record.used_sources():
+        try:
+            rows, left_out = _read_source(source, record, keep)
+        except GuardsmithError as error:  # all of them at once, as each may take a person a while to mend
+            problems.append(str(error))
+            continue
+        examples += rows
+        ledger += left_out
+    if problems:
+        raise GuardsmithError("\n".join(problems))
+    return examples, ledger
+
+
+def _skip_unusable(record: Preparation) -> None:
+    settings = record.settings
+    out_of_reach = [source for source in record.sources if settings.root is None and _needs_root(source)]
+    if all(source in out_of_reach for source in record.sources):
+        out_of_reach = []  # nothing would be left, so reading them gives the error and its remedy
+    out_of_reach += [source for source in record.unlabelled if settings.root is None and _needs_root(source)]
+    for source in out_of_reach:
+        record.skipped[source.name] = "it cannot be downloaded, and data.root names no folder with a copy"
+    for source in record.sources:
+        if source.needs_judges and not settings.consensus.judges:
+            record.skipped[source.name] = "it has no safety labels, and data.consensus.judges names no judges"
+    for name, reason in record.skipped.items():
+        warn(f"Skipping {name}: {reason}.")
+
+
+def _needs_root(source: Source) -> bool:
+    """Whether a bundled source has a table with no address. In a user's own source that is a mistake to report."""
+    if not source.folder.is_relative_to(BUNDLED):
+        return False
+    locations = [*source.parts, *(part.join for part in source.parts if part.join)]
+    return not all(place.path or place.url or (source.hub and place.hub_split) for place in locations)
+
+
+def _read_source(source: Source, record: Preparation, keep: Collection[str]) -> Outcome:
+    settings = record.settings
+    if source in record.unlabelled:
+        loaded = load_unlabelled(source, settings.root)
+        rows, needs_labels = loaded.examples, False
+    else:
+        loaded = load_source(source, settings.root, keep)
+        rows, needs_labels = with_codes(loaded.examples, source, record.policy), not source.needs_judges
+    if needs_labels and not any(row.label for row in rows):
+        raise GuardsmithError(
+            f"{source.name} has no labels. Add a column named label, or set data.columns.label. "
+            "Rows for a teacher to label go in data.unlabelled."
+        )
+    if source.name in settings.spend:
+        rows = [replace(row, split=None) if row.split == "test" else row for row in rows]
+    record.revisions[source.name] = {Path(origin).name: revision for origin, revision in loaded.revisions.items()}
+
+    kept, ledger = [], list(loaded.left_out)
+    for row in rows:
+        if needs_labels and row.label is None:
+            ledger.append(entry(row, "unify", "no label"))
+        elif not row.text.strip() and row.split != "test":
+            ledger.append(entry(row, "unify", "empty text"))
+        else:
+            kept.append(row)
+    return kept, ledger
+
+
+def read_benchmarks(recipe: Recipe, record: Preparation) -> list[Example]:
+    """The recipe's benchmarks, to keep their rows out of training. A run on the user's own files downloads nothing."""
+    may_fetch = recipe.data.root is not None or any(source.is_remote for source in record.used_sources())
+    labelled = [source for source in record.sources if source.name not in record.skipped]
+    rows: list[Example] = []
+    for name in recipe.eval.benchmarks:
+        if name in SPLITS:
+            continue
+        try:
+            source = find_source(name, recipe.eval).as_benchmark()
+            if any(own.includes(source) for own in labelled):
+                continue
+            if source.is_remote and not may_fetch:
+                record.unaudited.append(name)
+                continue
+            rows += load_source(source, recipe.data.root).examples
+            record.audited.append(source.name)
+        except GuardsmithError as error:
+            record.unaudited.append(name)
+            warn(f"The leak audit leaves out {name}. {error}")
+    return rows

@@ -1,0 +1,95 @@
+"""Rows that only a teacher labels. They join last, so the labelled splits are the same with and without them."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from guardsmith.data_prep.dedup import duplicates
+from guardsmith.data_prep.leaks import without_leaks
+from guardsmith.data_prep.ledger import Entry, Outcome, entry
+from guardsmith.data_prep.sources import Source
+from guardsmith.data_prep.unify import Loaded, load_source
+from guardsmith.example import Example
+from guardsmith.recipe.data import DataSettings
+from guardsmith.support.console import note
+from guardsmith.support.storage import digest
+
+LABEL_ROLES = ("label", "prompt_label", "response_label")
+
+
+def load_unlabelled(source: Source, root: Path | None) -> Loaded:
+    """The source's rows, stripped of all that it says about them."""
+    label_columns = []
+    if source.shares_groups:  # a plain file, whose labels need not be those that the recipe explains
+        label_columns = [source.columns.get(role) or role for role in LABEL_ROLES]
+        switched_off = dict.fromkeys((*LABEL_ROLES, "category", "votes"))
+        source = source.model_copy(update={"columns": source.columns | switched_off, "unsafe": (), "safe": ()})
+    loaded = load_source(source, root, label_columns)
+    if any(row.label or any(row.columns.get(name) for name in label_columns) for row in loaded.examples):
+        note(f"{source.name} is in data.unlabelled, so its labels are ignored.")
+    loaded.examples = [
+        replace(row, label=None, subcategories=(), votes=(), ambiguous=False, columns={}, model_labelled=True)
+        for row in loaded.examples
+    ]
+    return loaded
+
+
+def add_unlabelled(
+    labelled: list[Example],
+    unlabelled: Sequence[Example],
+    held_out_groups: Collection[str],
+    benchmarks: Sequence[Example],
+    settings: DataSettings,
+) -> Outcome:
+    """Add to the training split those that repeat no other row, and reveal nothing that is held out."""
+    rows, ledger = _outside_groups(unlabelled, held_out_groups)
+    rows, repeated = _without_duplicates(rows, labelled, settings.dedup_threshold)
+
+    held_out = [example for example in labelled if example.split != "train"]
+    own_tests = [example for example in unlabelled if example.split == "test"]
+    rows, revealing = without_leaks(rows, held_out, settings.leak_threshold, "a held-out row's")
+    rows, leaked = without_leaks(rows, [*own_tests, *benchmarks], settings.leak_threshold, "a benchmark's")
+
+    rows, surplus = _capped(rows, settings)
+    added = [replace(row, split="train", group=row.group or row.id) for row in rows]
+    return [*labelled, *added], [*ledger, *repeated, *revealing, *leaked, *surplus]
+
+
+def _outside_groups(rows: Sequence[Example], held_out_groups: Collection[str]) -> Outcome:
+    tested = {row.group for row in rows if row.split == "test"}
+    kept, ledger = [], []
+    for row in rows:
+        if row.split == "test":
+            ledger.append(entry(row, "unlabelled", "in the test split of an unlabelled source"))
+        elif row.group and (row.group in held_out_groups or row.group in tested):
+            ledger.append(entry(row, "unlabelled", "in the group of a held-out row"))
+        else:
+            kept.append(row)
+    return kept, ledger
+
+
+def _without_duplicates(rows: list[Example], labelled: list[Example], threshold: float) -> Outcome:
+    everything = [*labelled, *rows]  # the earlier of two copies stays
+    matches = duplicates(everything, threshold)
+    kept, ledger = [], []
+    for index, row in enumerate(rows, len(labelled)):
+        if index in matches:
+            earlier, jaccard = matches[index]
+            reason = "duplicate of a labelled row" if earlier < len(labelled) else "duplicate"
+            ledger.append(entry(row, "dedup", reason, other=everything[earlier].id, jaccard=jaccard))
+        else:
+            kept.append(row)
+    return kept, ledger
+
+
+def _capped(rows: list[Example], settings: DataSettings) -> Outcome:
+    taken = Counter[str]()
+    ledger: list[Entry] = []
+    for row in sorted(rows, key=lambda row: digest(settings.seed, row.id)):
+        taken[row.source] += 1
+        cap = settings.caps.get(row.source)
+        if cap and taken[row.source] > cap:
+            ledger.append(entry(row, "balance", "over the source's cap"))
+    removed = {line.id for line in ledger}
+    return [row for row in rows if row.id not in removed], ledger
