@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from guardsmith.data_prep.sources import Location, Source
 from guardsmith.errors import GuardsmithError, brief
+from guardsmith.names import fold
 from guardsmith.reading.decoding import decode, read_bytes
 from guardsmith.reading.tables import Record, clean_records, read_records
 from guardsmith.support.downloads import TIMEOUT_SECONDS, download
@@ -31,6 +32,8 @@ def fetch(source: Source, location: Location, root: Path | None, wanted: set[str
         records = clean_records(numbered, str(path))
     else:
         records = read_records(path, wanted, source.encoding, location.header)
+    if location.nested:
+        records = [row for record in records for row in _unnest(record, location.nested, path)]
     return Table(records, str(path), f"sha256:{file_digest(path)}")
 
 
@@ -52,6 +55,20 @@ def find_file(source: Source, location: Location, root: Path | None, item: str =
     if source.hub and location.hub_split:
         return None
     raise GuardsmithError(f"{source.name} cannot be downloaded. Set data.root to a folder with {local}, {LEAVE_OUT}.")
+
+
+def _unnest(value: object, names: tuple[str, ...], path: Path) -> list[Record]:
+    """One record for each item of the innermost lists, with the keys that lead to it."""
+    column, inner = fold(names[0]), names[1:]
+    if not inner and isinstance(value, list):
+        return [{column: item} for item in value]
+    if inner and isinstance(value, dict):
+        records = []
+        for key, child in value.items():
+            records += [{column: key, **record} for record in _unnest(child, inner, path)]
+        return records
+    expected = "an object" if inner else "a list"
+    raise GuardsmithError(f"{path}: the level {column} is not {expected}. Give `nested` one name for each level.")
 
 
 def _from_hub(source: Source, location: Location) -> Table:

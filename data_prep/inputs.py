@@ -16,7 +16,7 @@ from guardsmith.support.storage import differences, digest, file_digest
 def describe_inputs(recipe: Recipe, policy: Policy, sources: list[Source]) -> DataInputs:
     definitions, contents = {}, {}
     for source in sources:
-        definitions[source.name] = digest(source.model_dump(exclude={"folder"}, exclude_defaults=True))
+        definitions[source.name] = digest(source.model_dump(exclude={"folder", "related"}, exclude_defaults=True))
         for name, path in _files(source, recipe.data.root).items():
             contents[name] = file_digest(path)[:16]
     settings = recipe.data.model_copy(update={"root": None})  # the files count, and not where they lie

@@ -24,6 +24,7 @@ class Location(Settings):
     hub_tsv: bool = False
     header: str = ""  # the first line, for a file that lacks one
     lines: str | None = None  # the file holds one value a line, for the column of this name
+    nested: Names = ()  # the file is JSON objects around lists of text: a column name for each level, outermost first
 
 
 class Part(Location):
@@ -52,6 +53,7 @@ class Source(ReadSettings):
     labelled_by: str = "unknown"
     label_rule: str = ""
     caveat: str = ""  # shown wherever scores on this source are
+    related: Names = ()  # benchmarks that share its authors or its origin
     hub: str | None = None
     revision: str | None = None
     url: str = ""  # what the parts' addresses start with
