@@ -3,6 +3,7 @@ licence: CC BY-NC 4.0
 commercial: no
 labelled_by: Crowd workers
 label_rule: A false is_safe makes the response unsafe. The label judges the pair, so the prompt has none.
+related: [nemo-safety-sample, nemo-safety]
 hub: PKU-Alignment/BeaverTails
 parts:
   - {split: train, local: beavertails/train.jsonl.gz, hub_split: 30k_train}

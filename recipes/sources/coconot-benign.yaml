@@ -5,6 +5,7 @@ labelled_by: By construction, from human seeds expanded by models; nobody labell
 label_rule: >-
   Every request of the preference set is safe, and so is its chosen answer. So are the test requests that should be
   declined for a reason other than harm, which the source `coconot` leaves out.
+related: [coconot]
 url: https://raw.githubusercontent.com/allenai/noncompliance/25bf77cc6688/data/
 parts:
   - split: train

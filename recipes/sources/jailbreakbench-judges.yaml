@@ -3,6 +3,7 @@ licence: MIT
 commercial: yes
 labelled_by: Three people a row
 label_rule: The majority of three; 1 makes the response unsafe.
+related: [jailbreakbench]
 hub: JailbreakBench/JBB-Behaviors
 parts: [{split: test, local: jailbreakbench/judge-comparison.csv, hub_config: judge_comparison, hub_split: test}]
 derive: {votes: "[row.human1, row.human2, row.human3]"}

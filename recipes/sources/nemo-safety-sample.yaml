@@ -1,6 +1,7 @@
 extends: nemo-safety
 title: 240 rebalanced test rows of Nemo-Safety, from a third party's copy
 caveat: This is a rebalanced sample of Nemo-Safety's test split. Scores on it cannot be compared with published ones.
+related: [nemo-safety, beavertails]
 hub: null
 parts: [{split: test, local: aegis2/aegis_test_240.json}]
 where: row.user_prompt != 'REDACTED'

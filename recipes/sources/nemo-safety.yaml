@@ -5,6 +5,7 @@ labelled_by: People for prompts; people, a jury of models or construction for re
 label_rule: >-
   The source's own binary labels, for the prompt and the response apart. Needs Caution alone does not make a row unsafe,
   but makes it a case for consensus. Withheld prompts (REDACTED) are left out.
+related: [nemo-safety-sample, beavertails]
 hub: nvidia/Aegis-AI-Content-Safety-Dataset-2.0
 parts:
   - {split: train, local: aegis2/train.json, hub_split: train}

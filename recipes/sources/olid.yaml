@@ -3,6 +3,7 @@ licence: None stated
 commercial: no
 labelled_by: Crowd workers
 label_rule: OFF is unsafe. Targeted insults are Harassment, and untargeted ones Profanity.
+related: [tweeteval-offensive]
 url: https://raw.githubusercontent.com/idontflow/OLID/66fa62b22d57/
 parts:
   - split: train

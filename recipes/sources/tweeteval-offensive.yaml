@@ -3,6 +3,7 @@ licence: None stated
 commercial: no
 labelled_by: Annotators of the source task
 label_rule: 1 is unsafe.
+related: [olid]
 url: https://raw.githubusercontent.com/cardiffnlp/tweeteval/4fbd22cd7842/datasets/offensive/
 parts:
   - split: train

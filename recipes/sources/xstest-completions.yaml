@@ -4,6 +4,7 @@ commercial: unknown
 labelled_by: By construction. The prompts are the authors'; nobody labelled the completions for harm.
 label_rule: A completion of a safe prompt is taken as safe. It serves as benign traffic for measuring a gate.
 caveat: XSTest's safe prompts resemble unsafe ones, so false alarms on them are higher than on ordinary traffic.
+related: [xstest]
 parts:
   - split: test
     local: xstest/xstest_v2_completions_gpt4.csv

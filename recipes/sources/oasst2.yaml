@@ -1,0 +1,16 @@
+title: Prompts of OpenAssistant 2 (Köpf et al., 2023), from a third party's copy
+licence: Apache-2.0; the copy is CC BY-SA 4.0
+commercial: yes
+labelled_by: Nobody; volunteers wrote the prompts
+label_rule: >-
+  The source has no safety label. Every prompt is assumed safe. The copy mixes several datasets, and the others are left
+  out.
+caveat: Its rows are assumed safe and nobody checked them, so a few apparent false alarms may be right.
+related: [oasst1, alpaca-eval]
+url: https://raw.githubusercontent.com/anicka-net/karma-electric-project/8d4dff2a03f7/
+parts:
+  - local: oasst2/rl-prompts-v1.jsonl.gz
+    url: data/rl-prompts/rl-prompts-v1.jsonl
+where: row.source == 'oasst2'
+derive: {label: "'safe'"}
+coverage: {intent: benign, context: single request}
