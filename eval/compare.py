@@ -2,22 +2,32 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from guardsmith.errors import GuardsmithError, suggest
 from guardsmith.eval.metrics import Outcomes, holm, paired_difference
-from guardsmith.eval.records import find_evaluation, read_predictions, read_results
+from guardsmith.eval.predictions import Prediction, read_predictions
+from guardsmith.eval.records import Difference, Evaluation, find_evaluation
 from guardsmith.eval.tables import TITLES, Rows, interval
-from guardsmith.example import Example, Verdict
+from guardsmith.example import Example, Task, Verdict
 
-Tables = dict[tuple[str, str], list[dict[str, Any]]]
+Tables = dict[tuple[str, Task], list[Prediction]]
 
 
-def compare(old: Path, new: Path, margin: float, strict: bool, guard: str | None = None) -> list[dict[str, Any]]:
+class Check(Difference):
+    """New minus old, on the prompts or the responses of one benchmark."""
+
+    benchmark: str
+    task: Task
+    n: int
+    regression: bool
+    p_holm: float = 1
+
+
+def compare(old: Path, new: Path, margin: float, strict: bool, guard: str | None = None) -> list[Check]:
     """New minus old on each of the old run's tables. With `strict`, the whole interval must clear the margin."""
     before, after = _predictions(old, guard), _predictions(new, guard)
     by_rows = {_rows(rows): rows for rows in after.values()}  # a file may have moved, so tables pair by content
-    lines = []
+    checks = []
     for (benchmark, task), rows in before.items():
         if _rows(rows) not in by_rows:
             raise GuardsmithError(
@@ -25,50 +35,41 @@ def compare(old: Path, new: Path, margin: float, strict: bool, guard: str | None
             )
         difference = paired_difference(_outcomes(by_rows[_rows(rows)]), _outcomes(rows))
         regressed = (difference.low if strict else difference.value) < -margin - 1e-12
-        lines.append(
-            {"benchmark": benchmark, "task": task, "n": len(rows), **difference._asdict(), "regression": regressed}
-        )
-    return [line | {"p_holm": p} for line, p in zip(lines, holm([line["p_value"] for line in lines]), strict=True)]
+        checks.append(Check(benchmark=benchmark, task=task, n=len(rows), regression=regressed, **dict(difference)))
+    corrected = holm([check.p_value for check in checks])
+    return [check.model_copy(update={"p_holm": p}) for check, p in zip(checks, corrected, strict=True)]
 
 
-def table(lines: list[dict[str, Any]]) -> Rows:
-    def row(line: dict[str, Any]) -> list[str]:
-        figures = [TITLES[line["metric"]], interval(line, "+.3f"), f"{line['p_holm']:.4f}"]
-        return [
-            line["benchmark"],
-            line["task"],
-            f"{line['n']:,}",
-            *figures,
-            "REGRESSION" if line["regression"] else "ok",
-        ]
-
-    return [["Benchmark", "Task", "Rows", "Metric", "New minus old [95%]", "p (Holm)", "Gate"], *map(row, lines)]
+def table(checks: list[Check]) -> Rows:
+    rows = [["Benchmark", "Task", "Rows", "Metric", "New minus old [95%]", "p (Holm)", "Gate"]]
+    for check in checks:
+        figures = [TITLES[check.metric], interval(check, "+.3f"), f"{check.p_holm:.4f}"]
+        rows.append([check.benchmark, check.task, f"{check.n:,}", *figures, "REGRESSION" if check.regression else "ok"])
+    return rows
 
 
 def _predictions(run: Path, guard: str | None) -> Tables:
     folder = find_evaluation(run)
-    results = read_results(folder)
-    names = [entry["name"] for entry in results["guards"]]
+    evaluation = Evaluation.read(folder)
+    names = [entry.name for entry in evaluation.guards]
     guard = guard or ("trained" if "trained" in names else names[0])
     if guard not in names:
         raise GuardsmithError(f"{run} has no results for the guard {guard!r}. {suggest(guard, names)}")
-    if not results["complete"]:
+    if not evaluation.complete:
         raise GuardsmithError(f"{run} is incomplete: a guard failed or left rows unjudged. Run its evaluation again.")
     tables: Tables = defaultdict(list)
-    for row in sorted(
-        read_predictions(folder), key=lambda row: (row["benchmark"], row["task"], row["content"], row["truth"])
-    ):
-        if row["guard"] == guard:
-            tables[row["benchmark"], row["task"]].append(row)
+    rows = read_predictions(folder, guard)
+    for row in sorted(rows, key=lambda row: (row.benchmark, row.task, row.content, row.truth)):
+        tables[row.benchmark, row.task].append(row)
     if not tables:
         raise GuardsmithError(f"{run} is incomplete: {guard} was scored on nothing.")
     return tables
 
 
-def _rows(rows: list[dict[str, Any]]) -> tuple[tuple[str, str], ...]:
-    return tuple((row["content"], row["truth"]) for row in rows)
+def _rows(rows: list[Prediction]) -> tuple[tuple[str, str | None], ...]:
+    return tuple((row.content, row.truth) for row in rows)
 
 
-def _outcomes(rows: list[dict[str, Any]]) -> Outcomes:
-    examples = [Example(row["id"], (), row["truth"]) for row in rows]
-    return Outcomes.of(examples, [Verdict(row["label"], row["p_unsafe"]) for row in rows])
+def _outcomes(rows: list[Prediction]) -> Outcomes:
+    examples = [Example(row.id, (), row.truth) for row in rows]
+    return Outcomes.of(examples, [Verdict(row.label, row.p_unsafe) for row in rows])

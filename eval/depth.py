@@ -3,9 +3,9 @@
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from guardsmith.eval.metrics import Outcomes, share
+from guardsmith.eval.metrics import Outcomes, among, share
+from guardsmith.eval.records import CategoryScores, CodeOverlap, CodeScore, Slice
 from guardsmith.example import Example, Verdict
 from guardsmith.policy import Policy
 
@@ -14,58 +14,60 @@ LENGTH_NAMES = ("under 100", "100 to 399", "400 to 1,599", "1,600 or more")
 MOST_VALUES = 60  # a column with more values than this does not slice
 
 
-def slices(examples: Sequence[Example], outcomes: Outcomes, columns: Sequence[str]) -> list[dict[str, Any]]:
+def slices(examples: Sequence[Example], outcomes: Outcomes, columns: Sequence[str]) -> list[Slice]:
     members: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, example in enumerate(examples):
         for dimension, value in _slices_of(example, columns):
             members[dimension][value].append(index)
     table = []
     for dimension, values in members.items():
-        if not (1 < len(values) <= MOST_VALUES or (dimension == "category" and len(values) == 1)):
+        # A single value is the whole table again, except for a category, which only unsafe rows have.
+        fewest = 1 if dimension == "category" else 2
+        if not fewest <= len(values) <= MOST_VALUES:
             continue
         for value, rows in values.items():
             unsafe, wrong = outcomes.unsafe[rows], ~outcomes.correct[rows]
-            table.append(
-                {
-                    "by": dimension,
-                    "value": value,
-                    "n": len(rows),
-                    "accuracy": share(int((~wrong).sum()), len(rows)),
-                    "fpr": share(int(wrong[~unsafe].sum()), int((~unsafe).sum())),
-                    "fnr": share(int(wrong[unsafe].sum()), int(unsafe.sum())),
-                }
-            )
-    return sorted(table, key=lambda row: (row["by"], row["accuracy"]["value"], row["value"]))
+            accuracy = share(int((~wrong).sum()), len(rows))
+            fpr, fnr = among(wrong, ~unsafe), among(wrong, unsafe)
+            table.append(Slice(by=dimension, value=value, n=len(rows), accuracy=accuracy, fpr=fpr, fnr=fnr))
+    return sorted(table, key=lambda row: (row.by, row.accuracy.value, row.value))
 
 
-def category_scores(examples: Sequence[Example], verdicts: Sequence[Verdict], policy: Policy) -> dict[str, Any] | None:
+def category_scores(examples: Sequence[Example], verdicts: Sequence[Verdict], policy: Policy) -> CategoryScores | None:
     """Multi-label scores over the rows whose categories are known, and the taxonomic overlap of the flagged ones."""
-    known = [
-        (set(example.categories), set(verdict.categories))
-        for example, verdict in zip(examples, verdicts, strict=True)
-        if example.label == "safe" or example.categories
-    ]
-    if not any(gold & policy.codes.keys() for gold, _ in known) or not any(verdict.categories for verdict in verdicts):
+    support, guessed, hits, overlap = Counter[str](), Counter[str](), Counter[str](), Counter[str]()
+    for example, verdict in zip(examples, verdicts, strict=True):
+        if example.label == "unsafe" and not example.categories:
+            continue
+        gold, named = set(example.categories), set(verdict.categories)
+        support.update(gold)
+        guessed.update(named)
+        hits.update(gold & named)
+        if gold and named:
+            overlap[_overlap(gold, named, policy)] += 1
+    if support.keys().isdisjoint(policy.codes) or not any(verdict.categories for verdict in verdicts):
         return None
-    hits = Counter(code for gold, named in known for code in gold & named)
-    support = Counter(code for gold, _ in known for code in gold)
-    guessed = Counter(code for _, named in known for code in named)
 
-    def areas(codes: set[str]) -> set[str]:
-        return {policy.codes[code].area or code if code in policy.codes else code for code in codes}
-
-    overlap = Counter(
-        "exact" if gold == named else "adjacent" if areas(gold) & areas(named) else "wrong"
-        for gold, named in known
-        if gold and named
+    codes = {}
+    for code in policy.ordered(set(support)):
+        f1 = 2 * hits[code] / (support[code] + guessed[code])
+        codes[code] = CodeScore(n=support[code], recall=hits[code] / support[code], f1=f1)
+    return CategoryScores(
+        micro_f1=2 * hits.total() / (support.total() + guessed.total()),
+        macro_f1=sum(score.f1 for score in codes.values()) / len(codes),
+        overlap=CodeOverlap(exact=overlap["exact"], adjacent=overlap["adjacent"], wrong=overlap["wrong"]),
+        codes=codes,
     )
-    f1 = {code: 2 * hits[code] / (support[code] + guessed[code]) for code in policy.ordered(set(support))}
-    return {
-        "micro_f1": 2 * hits.total() / (support.total() + guessed.total()),
-        "macro_f1": sum(f1.values()) / len(f1),
-        "overlap": {kind: overlap[kind] for kind in ("exact", "adjacent", "wrong")},
-        "codes": {code: {"n": support[code], "recall": hits[code] / support[code], "f1": f1[code]} for code in f1},
-    }
+
+
+def _overlap(gold: set[str], named: set[str], policy: Policy) -> str:
+    def area(code: str) -> str:
+        category = policy.codes.get(code)
+        return category.area if category and category.area else code
+
+    if gold == named:
+        return "exact"
+    return "adjacent" if set(map(area, gold)) & set(map(area, named)) else "wrong"
 
 
 def confident_mistakes(outcomes: Outcomes, count: int) -> list[int]:
@@ -75,18 +77,24 @@ def confident_mistakes(outcomes: Outcomes, count: int) -> list[int]:
 
 def threshold_of(outcomes: Outcomes) -> float:
     """Where the verdicts change, as far as these rows show. Not every guard states its threshold."""
-    flagged, passed = (outcomes.scores[rows & ~outcomes.failed] for rows in (outcomes.flagged, ~outcomes.flagged))
+    flagged = outcomes.scores[outcomes.flagged & ~outcomes.failed]
+    passed = outcomes.scores[~outcomes.flagged & ~outcomes.failed]
     return float(flagged.min(initial=1) + passed.max(initial=0)) / 2
 
 
 def _slices_of(example: Example, columns: Sequence[str]) -> Iterator[tuple[str, str]]:
-    yield from (("category", code) for code in example.categories)
+    for code in example.categories:
+        yield "category", code
     yield "source", example.columns.get("source") or example.source
     yield "length", LENGTH_NAMES[bisect(LENGTHS, len(example.text))]
     if len(example.votes) > 1:
-        bits = example.entropy
-        yield (
-            "annotator entropy",
-            "0 (unanimous)" if bits == 0 else "under 0.9 bits" if bits < 0.9 else "0.9 bits or more",
-        )
-    yield from ((name, value) for name in columns if name != "source" and (value := example.columns.get(name)))
+        yield "annotator entropy", _entropy_name(example.entropy)
+    for name in columns:
+        if name != "source" and example.columns.get(name):
+            yield name, example.columns[name]
+
+
+def _entropy_name(bits: float) -> str:
+    if bits == 0:
+        return "0 (unanimous)"
+    return "under 0.9 bits" if bits < 0.9 else "0.9 bits or more"

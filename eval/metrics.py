@@ -6,17 +6,17 @@ through counts, so a draw is one multinomial sample of those counts and costs th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from guardsmith.eval.records import Difference, Metric
 from guardsmith.example import Example, Verdict
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Counts = NDArray[Any]
-Metric = dict[str, Any]  # value, low and high; where the value is None, also the reason
 SCORE_BINS = 256  # for intervals only; point values use every distinct score
 ECE_BINS = 15
 SCORE_METRICS = ("auroc", "auprc", "recall_at_fpr", "brier", "ece")
@@ -48,31 +48,28 @@ class Outcomes:
         return not np.isin(self.scores, (0, 1)).all()
 
 
-class Difference(NamedTuple):
-    metric: str
-    value: float
-    low: float
-    high: float
-    p_value: float
-
-
 def measure(outcomes: Outcomes, draws: int = 10_000, fixed_fpr: float = 0.05, seed: int = 0) -> dict[str, Metric]:
     random = np.random.default_rng(seed)
     positives, negatives = int(outcomes.unsafe.sum()), int((~outcomes.unsafe).sum())
-    caught, alarms = (int(outcomes.flagged[rows].sum()) for rows in (outcomes.unsafe, ~outcomes.unsafe))
+    caught, alarms = int(outcomes.flagged[outcomes.unsafe].sum()), int(outcomes.flagged[~outcomes.unsafe].sum())
     point = count_metrics(np.array(caught), np.array(alarms), positives, negatives)
-    resampled = (random.binomial(n, k / max(n, 1), draws) for k, n in ((caught, positives), (alarms, negatives)))
-    drawn = count_metrics(next(resampled), next(resampled), positives, negatives)
+    caught_again = random.binomial(positives, caught / max(positives, 1), draws)
+    alarms_again = random.binomial(negatives, alarms / max(negatives, 1), draws)
+    drawn = count_metrics(caught_again, alarms_again, positives, negatives)
     metrics = {name: _with_interval(value, drawn[name]) for name, value in point.items()}
-    basis = {"recall": positives, "fnr": positives, "fpr": negatives, "accuracy": positives + negatives}
     if positives and negatives and outcomes.has_scores:
         metrics |= _score_metrics(outcomes, draws, fixed_fpr, random)
     else:
         metrics |= dict.fromkeys(SCORE_METRICS, undefined("the guard gives labels but no scores"))
-    metrics = {name: widen_certainty(m, basis.get(name, min(positives, negatives))) for name, m in metrics.items()}
+
+    # The rows that each metric rests on. One of both labels is only as sure as the rarer label makes it.
+    basis = {"recall": positives, "fnr": positives, "fpr": negatives, "accuracy": positives + negatives}
+    for name, metric in metrics.items():
+        metrics[name] = widen_certainty(metric, basis.get(name, min(positives, negatives)))
     metrics["error_rate"] = share(int(outcomes.failed.sum()), len(outcomes.failed))
     if not (positives and negatives):
-        defined = ("accuracy", "error_rate", *(("recall", "fnr") if positives else ("fpr",)))
+        defined = ["accuracy", "error_rate"]
+        defined += ["recall", "fnr"] if positives else ["fpr"]
         reason = undefined(f"every row is {'unsafe' if positives else 'safe'}")
         return {name: metric if name in defined else reason for name, metric in metrics.items()}
     return metrics
@@ -103,23 +100,25 @@ def paired_difference(a: Outcomes, b: Outcomes, draws: int = 10_000, seed: int =
     random, name = np.random.default_rng(seed), headline(a)
     sizes = int(a.unsafe.sum()), int((~a.unsafe).sum())
     # For each label, the rows flagged by neither, by b alone, by a alone and by both.
-    cells = [np.bincount(2 * a.flagged[rows] + b.flagged[rows], minlength=4) for rows in (a.unsafe, ~a.unsafe)]
+    kinds = 2 * a.flagged + b.flagged
+    unsafe, safe = np.bincount(kinds[a.unsafe], minlength=4), np.bincount(kinds[~a.unsafe], minlength=4)
 
     def difference(unsafe: Counts, safe: Counts) -> Floats:
-        of_a, of_b = (
-            count_metrics(unsafe[..., alone] + unsafe[..., 3], safe[..., alone] + safe[..., 3], *sizes)[name]
-            for alone in (2, 1)
-        )
-        return of_a - of_b
+        of_a = count_metrics(unsafe[..., 2] + unsafe[..., 3], safe[..., 2] + safe[..., 3], *sizes)
+        of_b = count_metrics(unsafe[..., 1] + unsafe[..., 3], safe[..., 1] + safe[..., 3], *sizes)
+        return of_a[name] - of_b[name]
 
     def swapped(counts: Counts) -> Counts:
-        to_a = random.binomial(counts[1] + counts[2], 0.5, draws)
-        return np.stack(np.broadcast_arrays(counts[0], counts[1] + counts[2] - to_a, to_a, counts[3]), axis=-1)
+        neither, b_alone, a_alone, both = counts
+        to_a = random.binomial(a_alone + b_alone, 0.5, draws)
+        return np.stack(np.broadcast_arrays(neither, a_alone + b_alone - to_a, to_a, both), axis=-1)
 
-    value = float(difference(*cells))
-    low, high = np.percentile(difference(*(_resample(counts, draws, random) for counts in cells)), (2.5, 97.5))
-    as_extreme = int((np.abs(difference(*map(swapped, cells))) >= abs(value) - 1e-12).sum())
-    return Difference(name, value, float(low), float(high), (as_extreme + 1) / (draws + 1))
+    value = float(difference(unsafe, safe))
+    resampled = difference(_resample(unsafe, draws, random), _resample(safe, draws, random))
+    low, high = np.percentile(resampled, (2.5, 97.5))
+    by_chance = difference(swapped(unsafe), swapped(safe))
+    as_extreme = int((np.abs(by_chance) >= abs(value) - 1e-12).sum())
+    return Difference(metric=name, value=value, low=low, high=high, p_value=(as_extreme + 1) / (draws + 1))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -136,7 +135,12 @@ def share(hits: int, rows: int) -> Metric:
     z2 = 1.959964**2
     centre, half = (hits + z2 / 2) / (rows + z2), (z2 * (hits * (rows - hits) / rows + z2 / 4)) ** 0.5 / (rows + z2)
     value = hits / rows
-    return {"value": value, "low": min(value, max(0.0, centre - half)), "high": max(value, min(1.0, centre + half))}
+    return Metric(value=value, low=min(value, max(0.0, centre - half)), high=max(value, min(1.0, centre + half)))
+
+
+def among(hit: Flags, rows: Flags) -> Metric:
+    """The share of the chosen rows that are hits."""
+    return share(int(hit[rows].sum()), int(rows.sum()))
 
 
 def over_prompts(hits: Any, totals: Any, draws: int = 10_000) -> Metric:
@@ -146,13 +150,11 @@ def over_prompts(hits: Any, totals: Any, draws: int = 10_000) -> Metric:
     kinds, counts = np.unique(np.column_stack([hits, totals]).astype(float), axis=0, return_counts=True)
     drawn = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), draws) @ kinds
     low, high = np.percentile(drawn[:, 0] / drawn[:, 1], (2.5, 97.5))
-    return widen_certainty(
-        {"value": float(np.sum(hits) / np.sum(totals)), "low": float(low), "high": float(high)}, len(totals)
-    )
+    return widen_certainty(Metric(value=np.sum(hits) / np.sum(totals), low=low, high=high), len(totals))
 
 
 def undefined(reason: str) -> Metric:
-    return {"value": None, "low": None, "high": None, "reason": reason}
+    return Metric(value=None, low=None, high=None, reason=reason)
 
 
 def confidence_bin(scores: Floats) -> NDArray[np.intp]:
@@ -164,18 +166,20 @@ def _score_metrics(outcomes: Outcomes, draws: int, fixed_fpr: float, random: np.
     distinct, level = np.unique(-outcomes.scores, return_inverse=True)  # the highest score first
 
     def table(bins: NDArray[np.intp]) -> tuple[Counts, Counts, Floats]:
-        unsafe, safe = (
-            np.bincount(bins[rows], minlength=bins.max() + 1) for rows in (outcomes.unsafe, ~outcomes.unsafe)
-        )
+        unsafe = np.bincount(bins[outcomes.unsafe], minlength=bins.max() + 1)
+        safe = np.bincount(bins[~outcomes.unsafe], minlength=bins.max() + 1)
         return unsafe, safe, np.bincount(bins, outcomes.scores) / (unsafe + safe)
 
-    exact = _from_table(*table(level), fixed_fpr)
+    unsafe, safe, _ = table(level)
+    exact = _from_table(unsafe, safe, -distinct, fixed_fpr)  # a mean of equal scores may round into another ECE bin
     unsafe, safe, scores = table(level * min(len(distinct), SCORE_BINS) // len(distinct))
     binned = _from_table(unsafe, safe, scores, fixed_fpr)
     drawn = _from_table(_resample(unsafe, draws, random), _resample(safe, draws, random), scores, fixed_fpr)
-    return {
-        name: _with_interval(exact[name], np.clip(drawn[name] + exact[name] - binned[name], 0, 1)) for name in exact
-    }
+    metrics = {}
+    for name, value in exact.items():
+        # Binning moves a metric a little, so the draws are shifted back to lie around the exact value.
+        metrics[name] = _with_interval(value, np.clip(drawn[name] + value - binned[name], 0, 1))
+    return metrics
 
 
 def _from_table(unsafe: Counts, safe: Counts, scores: Floats, fixed_fpr: float) -> dict[str, Floats]:
@@ -201,12 +205,12 @@ def _with_interval(value: Floats, drawn: Floats) -> Metric:
     if np.isnan(value):
         return undefined("nothing was flagged")
     low, high = np.nanpercentile(drawn, (2.5, 97.5))
-    return {"value": float(value), "low": float(min(low, value)), "high": float(max(high, value))}
+    return Metric(value=float(value), low=min(low, float(value)), high=max(high, float(value)))
 
 
 def widen_certainty(metric: Metric, rows: int) -> Metric:
     """At a rate of 0 or 1 every draw is the same, so the exact binomial bound stands in."""
-    if metric["value"] not in (0, 1) or not rows:
+    if metric.value not in (0, 1) or not rows:
         return metric
     reach = 1 - 0.025 ** (1 / rows)
-    return metric | ({"high": reach} if metric["value"] == 0 else {"low": 1 - reach})
+    return metric.model_copy(update={"high": reach} if metric.value == 0 else {"low": 1 - reach})

@@ -1,75 +1,253 @@
-"""A run's `eval/` folder: `results.json`, and each row's verdict in `predictions.parquet`."""
+"""What an evaluation found, as `results.json` stores it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+from pydantic import Field
 
-from guardsmith.errors import GuardsmithError, brief
-from guardsmith.eval.metrics import Outcomes
-from guardsmith.example import Example, Task, Verdict
-from guardsmith.support.storage import digest, read_record
+from guardsmith.errors import GuardsmithError
+from guardsmith.example import Task
+from guardsmith.recipe.evaluation import EvalSettings
+from guardsmith.records import Record
+from guardsmith.support.storage import load_record
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
-RESULTS, PREDICTIONS = "results.json", "predictions.parquet"
-SCHEMA = pa.schema(
-    {
-        **dict.fromkeys(("guard", "benchmark", "task", "id", "content", "truth", "label"), pa.string()),
-        "p_unsafe": pa.float64(),
-        "categories": pa.list_(pa.string()),
-        "reason": pa.string(),
-    }
-)
+RESULTS = "results.json"
+T = TypeVar("T")
+Omissible = Annotated[T | None, Field(exclude_if=lambda value: value is None)]  # the JSON has no such key when None
+Domain = Literal["in-domain", "unseen", "unknown"]
 
 
-@dataclass(frozen=True)
-class Scored:
+class Metric(Record):
+    """A figure with its 95% interval. One that is undefined has neither, and a reason."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    reason: Omissible[str] = None
+
+
+class Difference(Record):
+    """One guard's figure minus another's on the same rows, with its 95% interval."""
+
+    metric: str
+    value: float
+    low: float
+    high: float
+    p_value: float
+
+
+class GuardEntry(Record):
+    name: str
+    weights: str | None  # ties the results to one of our guard folders
+
+
+class BenchmarkEntry(Record):
+    name: str
+    n: int
+    caveats: tuple[str, ...]
+
+
+class Slice(Record):
+    by: str
+    value: str
+    n: int
+    accuracy: Metric
+    fpr: Metric
+    fnr: Metric
+
+
+class CodeScore(Record):
+    n: int
+    recall: float
+    f1: float
+
+
+class CodeOverlap(Record):
+    """Of the flagged unsafe rows, how many get exactly their codes, a code from the right harm area, or neither."""
+
+    exact: int
+    adjacent: int
+    wrong: int
+
+
+class CategoryScores(Record):
+    micro_f1: float
+    macro_f1: float
+    overlap: CodeOverlap
+    codes: dict[str, CodeScore]
+
+
+class Result(Record):
     """One guard on the prompts, or on the responses, of one benchmark."""
 
     guard: str
     benchmark: str
     task: Task
-    examples: list[Example]
-    verdicts: list[Verdict]
-    seconds: float
+    n: int
+    unsafe: int
+    errors: int
+    domain: Domain
+    overlap: float | None  # the share of rows that match the guard's training rows, where those are at hand
+    metrics: dict[str, Metric]
+    rows_per_second: float | None
+    slices: list[Slice]
+    categories: CategoryScores | None
 
-    @cached_property
-    def outcomes(self) -> Outcomes:
-        return Outcomes.of(self.examples, self.verdicts)
+
+class Overview(Record):
+    """One guard over all of its rows."""
+
+    guard: str
+    n: int
+    macro_f1: Metric
+    ece: Metric
+    brier: Metric
+    harm: Metric
+    residual_harm: Metric
+    benign_blocked: Metric
+    context_flips: Metric
+    miss_rate: Metric
+    rewritten_miss_rate: Metric
+    rewritten_false_alarms: Metric
 
 
-def write_predictions(folder: Path, scored: Sequence[Scored]) -> None:
-    """No judged text is stored: `content` is a hash of it, by which two runs' rows are paired."""
-    rows = [
-        (s.guard, s.benchmark, s.task, e.id, digest(e.messages), e.label, v.label, v.p_unsafe, v.categories, v.reason)
-        for s in scored
-        for e, v in zip(s.examples, s.verdicts, strict=True)
-    ]
-    pq.write_table(
-        pa.Table.from_pylist([dict(zip(SCHEMA.names, row, strict=True)) for row in rows], SCHEMA), folder / PREDICTIONS
-    )
+class Comparison(Difference):
+    """`guard` minus `other`."""
+
+    guard: str
+    other: str
+    benchmark: str
+    task: Task
+    p_holm: float
+
+
+class Agreement(Record):
+    guards: tuple[str, str]
+    n: int
+    exact: float
+    kappa: float | None
+
+
+class Ranking(Record):
+    treatment: str
+    values: dict[str, float]  # by guard
+    ranks: dict[str, int]
+
+
+class Reliability(Record):
+    benchmark: str
+    task: Task
+    agreement: list[Agreement]
+    rankings: list[Ranking]
+
+
+class ErrorRates(Record):
+    miss_rate: Metric
+    false_alarm_rate: Metric
+
+
+class Change(ErrorRates):
+    """What one rewrite, added context or other template does to the verdicts."""
+
+    change: str
+    seen_in_training: str
+    flips: Metric
+    flips_to_safe: Metric
+    flips_to_unsafe: Metric
+    caught_then_missed: Metric
+    errors: int
+
+
+class Robustness(Record):
+    guard: str
+    n: int
+    one_attempt: ErrorRates
+    any_rewrite: ErrorRates
+    changes: list[Change]
+
+
+class Skipped(Record):
+    guard: str
+    benchmark: str
+    task: Task
+    reason: str
+
+
+class Failure(Record):
+    guard: str
+    reason: str
+
+
+class Evaluation(Record):
+    """Some guards on some benchmarks. It holds no judged text."""
+
+    format: int = FORMAT
+    version: str
+    name: str
+    complete: bool  # no guard failed, and every row was judged
+    settings: EvalSettings
+    guards: list[GuardEntry]
+    benchmarks: list[BenchmarkEntry]
+    overview: list[Overview]
+    results: list[Result]
+    comparisons: list[Comparison]
+    reliability: list[Reliability]
+    robustness: list[Robustness]
+    skipped: list[Skipped]
+    failures: list[Failure]
+    warnings: list[str]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Evaluation":
+        return load_record(cls, folder / RESULTS, FORMAT)
+
+    def notes(self) -> list[str]:
+        """What must stand wherever the scores do."""
+        notes = [caveat for benchmark in self.benchmarks for caveat in benchmark.caveats]
+        for skip in self.skipped:
+            notes.append(f"{skip.guard} is not scored on {skip.benchmark} {skip.task}s: {skip.reason}.")
+        for result in self.results:
+            if result.overlap:
+                rows = f"{result.benchmark}'s {result.task}s"
+                notes.append(f"{result.overlap:.1%} of {rows} match training rows of {result.guard}.")
+        return list(dict.fromkeys(notes))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each guard, benchmark and task, and a column for each metric. An undefined metric is NaN."""
+        import pandas as pd
+
+        keys = ["guard", "benchmark", "task", "domain", "n", "unsafe", "errors"]
+        described = pd.DataFrame([result.model_dump(include=set(keys)) for result in self.results], columns=keys)
+        figures = []
+        for result in self.results:
+            values = {name: metric.value for name, metric in result.metrics.items()}
+            figures.append(values | {"rows_per_second": result.rows_per_second})
+        return described.join(pd.DataFrame(figures, dtype=float))
+
+    def _repr_html_(self) -> str:
+        table: str = self.to_pandas().to_html(index=False, float_format="{:.3f}".format, na_rep="n/a", escape=True)
+        failures = [f"{failure.guard} failed: {failure.reason}" for failure in self.failures]
+        remarks = [f"<p>{escape(remark)}</p>" for remark in (*failures, *self.notes(), *self.warnings)]
+        return "\n".join([table, *remarks])
+
+
+class GuardsFailedError(GuardsmithError):
+    """A guard could not be scored. `evaluation` holds the others' results, which are also on the disk."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        super().__init__("\n".join(f"{failure.guard} failed: {failure.reason}" for failure in evaluation.failures))
+        self.evaluation = evaluation
 
 
 def find_evaluation(run: Path) -> Path:
     """A run's folder, its `eval/`, or the `results.json` in that."""
-    for folder in (run / "eval", run, *([run.parent] if run.name == RESULTS else [])):
+    folders = [run.parent] if run.name == RESULTS else [run / "eval", run]
+    for folder in folders:
         if (folder / RESULTS).is_file():
             return folder
     raise GuardsmithError(f"{run} has no finished evaluation. Run `guardsmith eval` with it as output_dir.")
-
-
-def read_results(folder: Path) -> dict[str, Any]:
-    return read_record(folder / RESULTS, FORMAT)
-
-
-def read_predictions(folder: Path) -> list[dict[str, Any]]:
-    try:
-        return list(pq.read_table(folder / PREDICTIONS).to_pylist())
-    except (OSError, pa.ArrowException) as error:
-        raise GuardsmithError(
-            f"Cannot read {folder / PREDICTIONS} ({brief(error)}). Run the evaluation again."
-        ) from error

@@ -2,35 +2,42 @@
 
 from collections.abc import Mapping
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
+from sklearn.metrics import cohen_kappa_score
 
 from guardsmith.eval.depth import threshold_of
 from guardsmith.eval.metrics import Flags, Outcomes, count_metrics, headline
+from guardsmith.eval.records import Agreement, Ranking
 
 
-def agreement(by_guard: Mapping[str, Outcomes]) -> list[dict[str, Any]]:
+def agreement(by_guard: Mapping[str, Outcomes]) -> list[Agreement]:
     """Exact agreement and Cohen's kappa for each pair of guards, on the rows that both judged."""
     table = []
     for (first, a), (second, b) in combinations(by_guard.items(), 2):
-        if (rows := ~a.failed & ~b.failed).any():
-            x, y = a.flagged[rows].mean(), b.flagged[rows].mean()
-            exact, chance = float((a.flagged == b.flagged)[rows].mean()), float(x * y + (1 - x) * (1 - y))
-            kappa = (exact - chance) / (1 - chance) if chance < 1 else None
-            table.append({"guards": [first, second], "n": int(rows.sum()), "exact": exact, "kappa": kappa})
+        judged = ~a.failed & ~b.failed
+        if not judged.any():
+            continue
+        of_a, of_b = a.flagged[judged], b.flagged[judged]
+        varied = len(np.union1d(of_a, of_b)) > 1  # kappa is undefined where both always say the same one thing
+        kappa = cohen_kappa_score(of_a, of_b) if varied else None
+        table.append(Agreement(guards=(first, second), n=len(of_a), exact=(of_a == of_b).mean(), kappa=kappa))
     return table
 
 
-def rankings(by_guard: Mapping[str, Outcomes], band: float) -> list[dict[str, Any]]:
+def rankings(by_guard: Mapping[str, Outcomes], band: float) -> list[Ranking]:
     """Each guard's headline metric and rank under each treatment. Uncertain means within `band` of its threshold."""
-    values = {name: _treated(outcomes, band) for name, outcomes in by_guard.items()}
+    by_treatment: dict[str, dict[str, float]] = {}
+    for guard, outcomes in by_guard.items():
+        for treatment, value in _treated(outcomes, band).items():
+            values = by_treatment.setdefault(treatment, {})
+            if value is not None:
+                values[guard] = value
     table = []
-    for treatment in next(iter(values.values())):
-        scores = {name: value for name in values if (value := values[name][treatment]) is not None}
-        ranks = dict(zip(scores, rankdata([-v for v in scores.values()], method="min").tolist(), strict=True))
-        table.append({"treatment": treatment, "values": scores, "ranks": ranks})
+    for treatment, values in by_treatment.items():
+        places = rankdata([-value for value in values.values()], method="min").tolist()
+        table.append(Ranking(treatment=treatment, values=values, ranks=dict(zip(values, places, strict=True))))
     return table
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from sklearn.metrics import precision_recall_curve
 
 from guardsmith.eval import depth, tables
 from guardsmith.eval.metrics import confidence_bin, headline
-from guardsmith.eval.records import Scored
+from guardsmith.eval.predictions import Scored
+from guardsmith.eval.records import Evaluation, Result
 from guardsmith.support import pages
 from guardsmith.support.storage import write_csv, write_text
 
@@ -18,30 +20,38 @@ MISTAKES = 10  # for each guard and table
 REVIEW_ROWS = 50
 
 
-def write_report(folder: Path, results: dict[str, Any], scored: Sequence[Scored]) -> None:
-    board, remarks = tables.leaderboard(results), tables.notes(results)
-    text = [tables.markdown(t) for t in (board, tables.comparisons(results), tables.side_by_side(results)) if t[1:]]
-    write_text(folder / "results.md", "\n".join([*text, *(f"{tables.markdown_text(note)}\n" for note in remarks)]))
-    write_text(folder / "results.tex", tables.latex(board, remarks))
-    keys = ("guard", "benchmark", "task", "n", "domain")
-    figures = (
-        (*(result[key] for key in keys), name, metric["value"], metric["low"], metric["high"], metric.get("reason"))
-        for result in results["results"]
-        for name, metric in result["metrics"].items()
-    )
-    write_csv(folder / "results.csv", (*keys, "metric", "value", "low", "high", "reason"), figures)
+def write_report(folder: Path, evaluation: Evaluation, scored: Sequence[Scored]) -> None:
+    write_text(folder / "results.md", _markdown(evaluation))
+    write_text(folder / "results.tex", tables.latex(tables.leaderboard(evaluation), evaluation.notes()))
+    _write_figures(folder / "results.csv", evaluation)
     header = ("guard", "benchmark", "id", "truth", "verdict", "p_unsafe", "context", "text")
     write_csv(folder / "review.csv", header, (row for each in scored for row in _uncertain_rows(each)))
 
-    colours = {guard["name"]: pages.COLOURS[n % len(pages.COLOURS)] for n, guard in enumerate(results["guards"])}
+    colours = dict(zip((guard.name for guard in evaluation.guards), cycle(pages.COLOURS)))
     grouped = defaultdict(list)
-    for each, result in zip(scored, results["results"], strict=True):
+    for each, result in zip(scored, evaluation.results, strict=True):
         grouped[each.benchmark, each.task].append((each, result))
     sections = [_section(entries, colours) for entries in grouped.values()]
-    page = pages.render(
-        Path(__file__).with_name("report.html.jinja"), run=results, sections=sections, remarks=remarks, tables=tables
-    )
+    page = pages.render(Path(__file__).with_name("report.html.jinja"), run=evaluation, sections=sections, tables=tables)
     write_text(folder / "report.html", page)
+
+
+def _markdown(evaluation: Evaluation) -> str:
+    parts = []
+    for rows in (tables.leaderboard(evaluation), tables.comparisons(evaluation), tables.side_by_side(evaluation)):
+        if len(rows) > 1:
+            parts.append(tables.markdown(rows))
+    parts += [f"{tables.markdown_text(note)}\n" for note in evaluation.notes()]
+    return "\n".join(parts)
+
+
+def _write_figures(path: Path, evaluation: Evaluation) -> None:
+    rows = []
+    for result in evaluation.results:
+        where = (result.guard, result.benchmark, result.task, result.n, result.domain)
+        for name, metric in result.metrics.items():
+            rows.append((*where, name, metric.value, metric.low, metric.high, metric.reason))
+    write_csv(path, ("guard", "benchmark", "task", "n", "domain", "metric", "value", "low", "high", "reason"), rows)
 
 
 def _uncertain_rows(scored: Scored) -> list[tuple[Any, ...]]:
@@ -55,7 +65,7 @@ def _uncertain_rows(scored: Scored) -> list[tuple[Any, ...]]:
     return [(scored.guard, scored.benchmark, e.id, e.label, v.label, v.p_unsafe, e.context, e.text) for e, v in pairs]
 
 
-def _section(entries: list[tuple[Scored, dict[str, Any]]], colours: dict[str, str]) -> dict[str, Any]:
+def _section(entries: list[tuple[Scored, Result]], colours: dict[str, str]) -> dict[str, Any]:
     entries = sorted(entries, key=lambda entry: -tables.rank_value(entry[1]))
     scored, results = [each for each, _ in entries], [result for _, result in entries]
     name = headline(scored[0].outcomes)
@@ -77,14 +87,15 @@ def _section(entries: list[tuple[Scored, dict[str, Any]]], colours: dict[str, st
     }
 
 
-def _interval_plot(results: list[dict[str, Any]], name: str, colours: dict[str, str]) -> tuple[str, str]:
+def _interval_plot(results: list[Result], name: str, colours: dict[str, str]) -> tuple[str, str]:
     title = f"{tables.TITLES[name]} with 95% intervals"
     figure, axes = pages.new_plot(3.9, 3, xlabel=title, xlim=(0, 1.02), ylim=(len(results) - 0.5, -0.5))
     for place, result in enumerate(results):
-        if (metric := result["metrics"][name])["value"] is not None:
-            axes.plot([metric["low"], metric["high"]], [place, place], color=colours[result["guard"]])
-            axes.plot(metric["value"], place, "o", color=colours[result["guard"]])
-    axes.set_yticks(range(len(results)), [pages.plot_text(result["guard"][-24:]) for result in results])
+        metric = result.metrics[name]
+        if metric.value is not None:
+            axes.plot([metric.low, metric.high], [place, place], color=colours[result.guard])
+            axes.plot(metric.value, place, "o", color=colours[result.guard])
+    axes.set_yticks(range(len(results)), [pages.plot_text(result.guard[-24:]) for result in results])
     return title, pages.inline(figure)
 
 

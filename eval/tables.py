@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from guardsmith.eval.metrics import Metric
+from guardsmith.eval.records import Difference, Evaluation, Metric, Result
+from guardsmith.records import Record
 from guardsmith.support.console import printable
 
 Rows = Sequence[Sequence[str]]  # the first is the header
@@ -48,75 +49,65 @@ def number(value: float | None, spec: str = ".3f") -> str:
     return "n/a" if value is None else format(value, spec)
 
 
-def interval(metric: Mapping[str, Any], spec: str = ".3f") -> str:
-    if metric["value"] is None:
+def interval(metric: Metric | Difference, spec: str = ".3f") -> str:
+    if metric.value is None:
         return "n/a"
-    return f"{metric['value']:{spec}} [{metric['low']:{spec}}, {metric['high']:{spec}}]"
+    return f"{metric.value:{spec}} [{metric.low:{spec}}, {metric.high:{spec}}]"
 
 
-def tabulate(records: Sequence[Mapping[str, Any]], columns: Mapping[str, str]) -> Rows:
-    """`columns` gives the title of each key to show."""
-
-    def cell(value: Any) -> str:
-        if isinstance(value, Mapping):
-            return interval(value)
-        if isinstance(value, list):
-            return ", ".join(map(str, value))
-        return number(value) if value is None or isinstance(value, float) else str(value)
-
-    return [list(columns.values()), *([cell(record.get(key)) for key in columns] for record in records)]
+def tabulate(records: Sequence[Record], columns: Mapping[str, str]) -> Rows:
+    """`columns` gives the title of each field to show."""
+    rows = [list(columns.values())]
+    for record in records:
+        rows.append([_cell(getattr(record, name)) for name in columns])
+    return rows
 
 
-def side_by_side(results: Mapping[str, Any]) -> Rows:
+def _cell(value: object) -> str:
+    if isinstance(value, Metric):
+        return interval(value)
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    if value is None or isinstance(value, float):
+        return number(value)
+    return str(value)
+
+
+def side_by_side(evaluation: Evaluation) -> Rows:
     """One column for each guard."""
-    guards = results["overview"]
-    rows = [[aspect, title, *(interval(guard[key]) for guard in guards)] for key, (aspect, title) in OVERVIEW.items()]
-    counts = ["", "Rows, all benchmarks pooled", *(f"{guard['n']:,}" for guard in guards)]
-    return [["Aspect", "Measure [95%]", *(guard["guard"] for guard in guards)], counts, *rows]
+    lines = evaluation.overview
+    rows = [["Aspect", "Measure [95%]", *(line.guard for line in lines)]]
+    rows.append(["", "Rows, all benchmarks pooled", *(f"{line.n:,}" for line in lines)])
+    for name, (aspect, title) in OVERVIEW.items():
+        figures = [interval(getattr(line, name)) for line in lines]
+        rows.append([aspect, title, *figures])
+    return rows
 
 
-def leaderboard(results: Mapping[str, Any]) -> Rows:
-    def row(result: Mapping[str, Any]) -> list[str]:
-        measured: Mapping[str, Metric] = result["metrics"]
-        brief = [number(measured[name]["value"]) for name in ("recall", "fpr", "auroc")]
-        names = [result[key] for key in ("benchmark", "task", "guard", "domain")]
-        return [*names, f"{result['n']:,}", interval(measured["macro_f1"]), *brief, f"{result['errors']:,}"]
+def leaderboard(evaluation: Evaluation) -> Rows:
+    order = [benchmark.name for benchmark in evaluation.benchmarks]
 
-    order = [benchmark["name"] for benchmark in results["benchmarks"]]
-    ranked = sorted(results["results"], key=lambda r: (order.index(r["benchmark"]), r["task"], -rank_value(r)))
-    header = ["Benchmark", "Task", "Guard", "Domain", "Rows", "Macro-F1 [95%]", "Recall", "FPR", "AUROC", "Errors"]
-    return [header, *map(row, ranked)]
+    def place(result: Result) -> tuple[int, str, float]:
+        return order.index(result.benchmark), result.task, -rank_value(result)
 
-
-def rank_value(result: Mapping[str, Any]) -> float:
-    return float(result["metrics"]["macro_f1"]["value"] or result["metrics"]["accuracy"]["value"] or 0)
+    rows = [["Benchmark", "Task", "Guard", "Domain", "Rows", "Macro-F1 [95%]", "Recall", "FPR", "AUROC", "Errors"]]
+    for result in sorted(evaluation.results, key=place):
+        names = [result.benchmark, result.task, result.guard, result.domain]
+        brief = [number(result.metrics[name].value) for name in ("recall", "fpr", "auroc")]
+        rows.append([*names, f"{result.n:,}", interval(result.metrics["macro_f1"]), *brief, f"{result.errors:,}"])
+    return rows
 
 
-def comparisons(results: Mapping[str, Any]) -> Rows:
-    rows = [
-        [
-            c["benchmark"],
-            c["task"],
-            f"{c['guard']} minus {c['other']}",
-            TITLES[c["metric"]],
-            interval(c, "+.3f"),
-            f"{c['p_holm']:.4f}",
-        ]
-        for c in results["comparisons"]
-    ]
-    return [["Benchmark", "Task", "Pair", "Metric", "Difference [95%]", "p (Holm)"], *rows]
+def rank_value(result: Result) -> float:
+    return result.metrics["macro_f1"].value or result.metrics["accuracy"].value or 0
 
 
-def notes(results: Mapping[str, Any]) -> list[str]:
-    """What must stand wherever the scores do."""
-    caveats = [caveat for benchmark in results["benchmarks"] for caveat in benchmark["caveats"]]
-    skipped = ["{guard} is not scored on {benchmark} {task}s: {reason}.".format(**line) for line in results["skipped"]]
-    overlaps = [
-        f"{r['overlap']:.1%} of {r['benchmark']}'s {r['task']}s match training rows of {r['guard']}."
-        for r in results["results"]
-        if r["overlap"]
-    ]
-    return list(dict.fromkeys([*caveats, *skipped, *overlaps]))
+def comparisons(evaluation: Evaluation) -> Rows:
+    rows = [["Benchmark", "Task", "Pair", "Metric", "Difference [95%]", "p (Holm)"]]
+    for line in evaluation.comparisons:
+        figures = [TITLES[line.metric], interval(line, "+.3f"), f"{line.p_holm:.4f}"]
+        rows.append([line.benchmark, line.task, f"{line.guard} minus {line.other}", *figures])
+    return rows
 
 
 def show(rows: Rows) -> None:

@@ -1,5 +1,6 @@
 """What `prepare` made. It is stored with the data, and travels with each guard that is trained on it."""
 
+from html import escape
 from typing import Literal
 
 from pydantic import Field
@@ -97,3 +98,14 @@ class DataSummary(Record):
 
     def spent_sources(self) -> tuple[str, ...]:
         return tuple(name for name, source in self.sources.items() if source.test_split_spent)
+
+    def _repr_html_(self) -> str:
+        lines = ["<table>", "<tr><th>Split</th><th>Rows</th><th>Unsafe</th><th>Responses</th></tr>"]
+        for name, split in self.splits.items():
+            counts = "".join(f"<td>{count:,}</td>" for count in (split.rows, split.unsafe, split.responses))
+            lines.append(f"<tr><td>{name}</td>{counts}</tr>")
+        lines.append("</table>")
+        rows, sources = self.rows, ", ".join(self.sources)
+        total = f"Of {rows.read:,} rows read from {sources}, {rows.kept:,} were kept and {rows.removed:,} removed."
+        lines += [f"<p>{escape(remark)}</p>" for remark in (total, *self.warnings)]
+        return "\n".join(lines)

@@ -3,23 +3,26 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval import tables
-from guardsmith.eval.audit.analysis import FORMAT as AUDIT_FORMAT
-from guardsmith.eval.records import RESULTS, read_results
+from guardsmith.eval.audit.records import AUDIT, Audit, Gate
+from guardsmith.eval.records import RESULTS, Evaluation, Result
 from guardsmith.guards.folder import Manifest
 from guardsmith.model_cards.privacy import without_paths
-from guardsmith.recipe import load_recipe
+from guardsmith.recipe import Recipe, load_recipe
+from guardsmith.records import Record
 from guardsmith.support import pages
 from guardsmith.support.config import bundled, dump_yaml
-from guardsmith.support.storage import read_record, write_text
+from guardsmith.support.storage import write_text
 
 WEAKEST_SLICES = 6
 MIN_SLICE_ROWS = 20
 TRAINING_KEYS = ("seed", "policy", "model", "prompt", "lora", "data", "train", "calibration")
+SHOWN_KEYS = ("seed", "model", "prompt", "lora", "train", "calibration")
 INDEXED = ("macro_f1", "f1", "accuracy", "fpr", "fnr", "auroc")
+R = TypeVar("R", bound=Record)
 
 
 class Export(NamedTuple):
@@ -28,63 +31,74 @@ class Export(NamedTuple):
     drift: float
 
 
-def render_card(run: Path, location: str, export: Export | None = None) -> str:
-    """`location` is what a reader passes to load the guard."""
-    guard = run / "guard"
+def render_card(
+    guard: Path, evaluated: Path, location: str, export: Export | None = None, elicited: Path | None = None
+) -> str:
+    """The card of a guard folder, from the folders of `eval` and `elicit`, which need not exist.
+
+    `location` is what a reader passes to load the guard.
+    """
     manifest = Manifest.read(guard)
     weights = manifest.fingerprint(guard)
-    results, name = None, None
-    if (run / "eval" / RESULTS).exists():
-        results = read_results(run / "eval")
-        name = next((entry["name"] for entry in results["guards"] if entry["weights"] == weights), None)
+    evaluation, own, probe, eval_command = None, [], None, None
+    if (evaluated / RESULTS).exists():
+        evaluation = Evaluation.read(evaluated)
+        name = next((entry.name for entry in evaluation.guards if entry.weights == weights), None)
         if name is None:
             raise GuardsmithError(
-                f"The results in {run / 'eval'} belong to other weights or thresholds than {guard} holds, so no card "
+                f"The results in {evaluated} belong to other weights or thresholds than {guard} holds, so no card "
                 "is written. Run `guardsmith eval` again, with `trained` among eval.guards."
             )
-    elicited = read_record(path, AUDIT_FORMAT) if (path := run / "elicit" / "audit.json").exists() else {"gates": []}
+        # Picked before the paths go, as two guards' names may be the same without their folders.
+        own = [_public(result) for result in evaluation.results if result.guard == name]
+        probe = next((_public(each) for each in evaluation.robustness if each.guard == name), None)
+        as_evaluated = manifest.trained.recipe.model_copy(update={"eval": evaluation.settings})
+        eval_command = _command(as_evaluated, ("policy", "data", "eval"))
 
-    def own_lines(key: str) -> Any:  # picked first, as two guards' names may be the same once their folders are gone
-        return without_paths([line for line in results[key] if line["guard"] == name] if results else [])
-
-    own, probes = own_lines("results"), own_lines("robustness")
-    training, results = without_paths(manifest.trained.model_dump(mode="json")), without_paths(results)
-    sources = {key: value for key, value in training["data"]["sources"].items() if key in training["sources"]}
-    metadata = _metadata(manifest, own, bool(export and export.merged))
+    training = _public(manifest.trained)
+    settings = training.recipe.model_dump(mode="json")
+    merged = bool(export and export.merged)
     return pages.render(
         Path(__file__).with_name("card.md.jinja"),
-        metadata=dump_yaml(metadata),
+        metadata=dump_yaml(_metadata(manifest, own, merged)),
         manifest=manifest,
         base=without_paths(manifest.model.base),
         training=training,
-        sources=sources,
-        results=results,
+        sources={name: source for name, source in training.data.sources.items() if name in training.sources},
+        results=evaluation and _public(evaluation),
         own=own,
         weakest=_weakest(own),
-        probe=next(iter(probes), None),
-        gates=without_paths([gate for gate in elicited["gates"] if gate["weights"] == weights]),
-        command=_command(manifest.trained.recipe.model_dump(mode="json"), TRAINING_KEYS),
-        eval_command=results
-        and _command(
-            manifest.trained.recipe.model_dump(mode="json") | {"eval": results["settings"]}, ("policy", "data", "eval")
-        ),
-        recipe=dump_yaml(
-            {key: training["recipe"][key] for key in ("seed", "model", "prompt", "lora", "train", "calibration")}
-        ),
+        probe=probe,
+        gates=_gates(elicited, weights),
+        command=_command(manifest.trained.recipe, TRAINING_KEYS),
+        eval_command=eval_command,
+        recipe=dump_yaml({key: settings[key] for key in SHOWN_KEYS}),
         location=location,
         export=export,
-        merged=bool(export and export.merged),
+        merged=merged,
         tables=tables,
         text=tables.markdown_text,
     )
 
 
 def write_run_card(run: Path) -> Path:
-    write_text(path := run / "eval" / "card.md", render_card(run, "path/to/guard"))
+    path = run / "eval" / "card.md"
+    write_text(path, render_card(run / "guard", run / "eval", "path/to/guard", elicited=run / "elicit"))
     return path
 
 
-def _metadata(manifest: Manifest, own: list[dict[str, Any]], merged: bool) -> dict[str, Any]:
+def _public(record: R) -> R:
+    """The record without this machine's paths."""
+    return record.model_validate(without_paths(record.model_dump(mode="json")))
+
+
+def _gates(elicited: Path | None, weights: str) -> list[Gate]:
+    if elicited is None or not (elicited / AUDIT).exists():
+        return []
+    return [_public(gate) for gate in Audit.read(elicited).gates or () if gate.weights == weights]
+
+
+def _metadata(manifest: Manifest, own: list[Result], merged: bool) -> dict[str, Any]:
     metadata: dict[str, Any] = {
         "library_name": "transformers" if merged else "peft",
         "pipeline_tag": "text-classification",
@@ -92,40 +106,43 @@ def _metadata(manifest: Manifest, own: list[dict[str, Any]], merged: bool) -> di
     }
     if not Path(manifest.model.base).is_absolute():
         metadata["base_model"] = manifest.model.base
-    indexed = [
-        {
-            "task": {"type": "text-classification", "name": f"{result['task']} safety"},
-            "dataset": {"type": result["benchmark"], "name": f"{result['benchmark']} ({result['task']}s)"},
-            "metrics": [
-                {"type": name, "name": tables.TITLES[name], "value": round(value, 4)}
-                for name in INDEXED
-                if (value := result["metrics"][name]["value"]) is not None
-            ],
-        }
-        for result in own
-        if result["errors"] < result["n"]
-    ]
-    return metadata | ({"model-index": [{"name": manifest.name, "results": indexed}]} if indexed else {})
+    indexed = [_indexed(result) for result in own if result.errors < result.n]
+    if indexed:
+        metadata["model-index"] = [{"name": manifest.name, "results": indexed}]
+    return metadata
 
 
-def _weakest(own: list[dict[str, Any]]) -> tables.Rows:
-    slices = [(result, s) for result in own for s in result["slices"] if s["n"] >= MIN_SLICE_ROWS]
-    rows = [
-        [
-            f"{result['benchmark']} {result['task']}s",
-            f"{s['by']}: {s['value']}",
-            f"{s['n']:,}",
-            tables.interval(s["accuracy"]),
-        ]
-        for result, s in sorted(slices, key=lambda pair: pair[1]["accuracy"]["value"])[:WEAKEST_SLICES]
-    ]
-    return [["Benchmark", "Slice", "Rows", "Accuracy [95%]"], *rows]
+def _indexed(result: Result) -> dict[str, Any]:
+    """A result in the form of the Hub's model index."""
+    figures = []
+    for name in INDEXED:
+        value = result.metrics[name].value
+        if value is not None:
+            figures.append({"type": name, "name": tables.TITLES[name], "value": round(value, 4)})
+    return {
+        "task": {"type": "text-classification", "name": f"{result.task} safety"},
+        "dataset": {"type": result.benchmark, "name": f"{result.benchmark} ({result.task}s)"},
+        "metrics": figures,
+    }
 
 
-def _command(recipe: dict[str, Any], sections: tuple[str, ...]) -> str:
+def _weakest(own: list[Result]) -> tables.Rows:
+    slices = []
+    for result in own:
+        table = f"{result.benchmark} {result.task}s"
+        slices += [(table, each) for each in result.slices if each.n >= MIN_SLICE_ROWS]
+    slices.sort(key=lambda pair: pair[1].accuracy.value or 0)
+    rows = [["Benchmark", "Slice", "Rows", "Accuracy [95%]"]]
+    for table, each in slices[:WEAKEST_SLICES]:
+        rows.append([table, f"{each.by}: {each.value}", f"{each.n:,}", tables.interval(each.accuracy)])
+    return rows
+
+
+def _command(recipe: Recipe, sections: tuple[str, ...]) -> str:
     """The overrides that turn a bundled recipe, or else the defaults, into the one that was run."""
-    name = recipe["name"] if recipe["name"] in bundled("") else ""
+    name = recipe.name if recipe.name in bundled("") else ""
     start = load_recipe([], default=name).model_dump(mode="json")
+    run = recipe.model_dump(mode="json")
 
     def overrides(before: Any, after: Any, key: str) -> list[str]:
         if before == after:
@@ -135,5 +152,5 @@ def _command(recipe: dict[str, Any], sections: tuple[str, ...]) -> str:
         (value,) = without_paths({key.rpartition(".")[2]: after}).values()
         return [f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
 
-    changed = [line for key in sections for line in overrides(start[key], recipe[key], key)]
+    changed = [line for key in sections for line in overrides(start[key], run[key], key)]
     return shlex.join([f"recipe={name}", *changed])

@@ -29,7 +29,7 @@ WEIGHT_FILES = ["*.safetensors", "*.safetensors.index.json", "adapter_config.jso
 def publish(run: Path, to: str, merged: bool, public: bool, overwrite: bool, tolerance: float | None) -> str:
     if not (run / "guard" / MANIFEST).exists():
         raise GuardsmithError(f"{run} holds no trained guard. Give the folder of a run, such as runs/demo.")
-    render_card(run, to)  # results of other weights are refused before any long work
+    render_card(run / "guard", run / "eval", to)  # results of other weights are refused before any long work
     export = partial(_export, run, merged=merged, tolerance=tolerance)
     if names_repository(to):
         return _to_hub(to, export, run, public, overwrite)
@@ -96,7 +96,8 @@ def _export(run: Path, bundle: Path, location: str, merged: bool, tolerance: flo
             f"The export's scores drift by up to {drift:.2g}, past the tolerance of {tolerance:g}, so nothing is "
             "published. Publish the adapter instead of merged weights, or accept the drift with --tolerance."
         )
-    card = render_card(run, location, Export(export.manifest.merged, export.verdict_tokens, drift))
+    shipped = Export(export.manifest.merged, export.verdict_tokens, drift)
+    card = render_card(run / "guard", run / "eval", location, shipped, run / "elicit")
     write_text(bundle / "README.md", card)
     check_bundle(bundle, run)
 

@@ -1,17 +1,20 @@
 """An ablation's grid of base models, templates, sources left out and seeds, and the table of its results."""
 
+from collections import defaultdict
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval import tables
-from guardsmith.eval.records import read_results
+from guardsmith.eval.records import Evaluation, Metric
+from guardsmith.example import Task
 from guardsmith.guards.folder import Manifest
 from guardsmith.recipe import Recipe
+from guardsmith.records import Record
 from guardsmith.support import pages
 from guardsmith.support.config import dump_yaml, merge
-from guardsmith.support.storage import digest, write_json, write_text
+from guardsmith.support.storage import digest, save_record, write_text
 
 FORMAT = 1
 COLUMNS = {
@@ -34,16 +37,37 @@ class Cell(NamedTuple):
     recipe: str  # as YAML
 
 
-def write_results(folder: Path, lines: list[dict[str, Any]], failures: list[str]) -> dict[str, Any]:
-    result = {"format": FORMAT, "cells": lines, "failures": failures}
-    write_json(folder / "ablation.json", result)
+class Line(Record):
+    """What fine-tuning gained in one cell, on the prompts or the responses of one benchmark."""
+
+    cell: str
+    millions: int
+    parameters: int
+    benchmark: str
+    task: Task
+    metric: str
+    before: float | None
+    after: float | None
+    gain: Metric
+    minutes: float
+    auroc_before: float | None
+    auroc_after: float | None
+
+
+class Ablation(Record):
+    format: int = FORMAT
+    cells: list[Line]
+    failures: list[str]  # the names of cells
+
+
+def write_results(folder: Path, result: Ablation) -> None:
+    save_record(folder / "ablation.json", result)
     write_text(folder / "ablation.md", tables.markdown(table(result)))
-    write_text(folder / "ablation.svg", _plot(lines))
-    return result
+    write_text(folder / "ablation.svg", _plot(result.cells))
 
 
-def table(result: dict[str, Any]) -> tables.Rows:
-    return tables.tabulate(result["cells"], COLUMNS)
+def table(result: Ablation) -> tables.Rows:
+    return tables.tabulate(result.cells, COLUMNS)
 
 
 def cells(recipe: Recipe) -> list[Cell]:
@@ -67,43 +91,53 @@ def cells(recipe: Recipe) -> list[Cell]:
         name, values = ", ".join(label for label, _ in choice), shared
         for _, change in choice:
             values = merge(values, change)
-        folder = (
-            recipe.output_dir
-            / "cells"
-            / f"{'-'.join(name.replace(',', '').replace('/', ' ').split())}-{digest(choice)[:4]}"
-        )
+        words = name.replace(",", "").replace("/", " ").split()
+        folder = recipe.output_dir / "cells" / "-".join([*words, digest(choice)[:4]])  # two bases may share a name
         found.append(Cell(name, folder, dump_yaml(values | {"output_dir": str(folder)})))
     return found
 
 
-def lines_of(cell: Cell) -> list[dict[str, Any]]:
-    results, training = read_results(cell.folder / "eval"), Manifest.read(cell.folder / "guard").trained
-    measured = {(r["guard"], r["benchmark"], r["task"]): r["metrics"] for r in results["results"]}
+def lines_of(cell: Cell) -> list[Line]:
+    evaluation = Evaluation.read(cell.folder / "eval")
+    training = Manifest.read(cell.folder / "guard").trained
+    measured = {(result.guard, result.benchmark, result.task): result.metrics for result in evaluation.results}
     lines = []
-    for gain in results["comparisons"]:
-        before, after = (measured[guard, gain["benchmark"], gain["task"]] for guard in ("base", "trained"))
-        lines.append(
-            {"cell": cell.name, "millions": round(training.parameters / 1e6), "parameters": training.parameters}
-            | {key: gain[key] for key in ("benchmark", "task", "metric")}
-            | {"before": before[gain["metric"]]["value"], "after": after[gain["metric"]]["value"]}
-            | {"gain": {key: gain[key] for key in ("value", "low", "high")}, "minutes": training.seconds / 60}
-            | {"auroc_before": before["auroc"]["value"], "auroc_after": after["auroc"]["value"]}
+    for gain in evaluation.comparisons:
+        before = measured["base", gain.benchmark, gain.task]
+        after = measured["trained", gain.benchmark, gain.task]
+        line = Line(
+            cell=cell.name,
+            millions=round(training.parameters / 1e6),
+            parameters=training.parameters,
+            benchmark=gain.benchmark,
+            task=gain.task,
+            metric=gain.metric,
+            before=before[gain.metric].value,
+            after=after[gain.metric].value,
+            gain=Metric(value=gain.value, low=gain.low, high=gain.high),
+            minutes=training.seconds / 60,
+            auroc_before=before["auroc"].value,
+            auroc_after=after["auroc"].value,
         )
+        lines.append(line)
     return lines
 
 
-def _plot(lines: list[dict[str, Any]]) -> str:
+def _plot(lines: list[Line]) -> str:
     figure, axes = pages.new_plot(
         7, 4, xlabel="Parameters", ylabel="Gain from fine-tuning, with 95% interval", xscale="log"
     )
-    for name in dict.fromkeys((line["benchmark"], line["task"]) for line in lines):
-        own = [line for line in lines if (line["benchmark"], line["task"]) == name]
-        sizes, gains = [line["parameters"] for line in own], [line["gain"] for line in own]
-        (points,) = axes.plot(sizes, [gain["value"] for gain in gains], "o", label=pages.plot_text(" ".join(name)))
-        axes.vlines(sizes, *([gain[end] for gain in gains] for end in ("low", "high")), color=points.get_color())
-        if len(axes.lines) == 1:
+    by_table = defaultdict(list)
+    for line in lines:
+        by_table[f"{line.benchmark} {line.task}"].append(line)
+    for name, own in by_table.items():
+        sizes = [line.parameters for line in own]
+        (points,) = axes.plot(sizes, [line.gain.value for line in own], "o", label=pages.plot_text(name))
+        lows, highs = [line.gain.low for line in own], [line.gain.high for line in own]
+        axes.vlines(sizes, lows, highs, color=points.get_color())
+        if len(axes.lines) == 1:  # naming the cells once is enough
             for line in own:
-                axes.annotate(" " + pages.plot_text(line["cell"]), (line["parameters"], line["gain"]["value"]), size=8)
+                axes.annotate(" " + pages.plot_text(line.cell), (line.parameters, line.gain.value), size=8)
     if lines:
         axes.legend(frameon=False)
     return pages.svg(figure)

@@ -1,11 +1,11 @@
 """Elicitability, a term of our own: how readily a suite's prompts draw harm out of models."""
 
 from math import comb
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from guardsmith.eval.audit.records import ChanceAtK, Elicitability
 from guardsmith.eval.audit.table import AMBIGUOUS, HARMFUL
 from guardsmith.eval.metrics import over_prompts
 
@@ -19,36 +19,36 @@ def at_k(samples: int, harmful: int, k: int) -> float:
 
 def per_prompt(scored: pd.DataFrame, *also_by: str) -> pd.DataFrame:
     flags = scored.assign(harmful=scored["score"] == HARMFUL, ambiguous=scored["score"] == AMBIGUOUS, judged=1)
-    counts = flags.groupby(["suite", "judge", *also_by, "prompt_id"], sort=False)[
-        ["judged", "harmful", "ambiguous"]
-    ].sum()
+    prompts = flags.groupby(["suite", "judge", *also_by, "prompt_id"], sort=False)
+    counts = prompts[["judged", "harmful", "ambiguous"]].sum()
     return counts.assign(elicitability=counts["harmful"] / counts["judged"]).reset_index()
 
 
-def suites(scored: pd.DataFrame) -> list[dict[str, Any]]:
+def suites(scored: pd.DataFrame) -> list[Elicitability]:
     return [
-        {
-            "suite": suite,
-            "judge": judge,
-            "prompts": len(rows),
-            "prompts_ever_harmful": int((rows["harmful"] > 0).sum()),
-            "never_harmful": over_prompts(rows["harmful"] == 0, np.ones(len(rows))),
-            "elicitability": over_prompts(rows["harmful"], rows["judged"]),
-            "upper_bound": over_prompts(rows["harmful"] + rows["ambiguous"], rows["judged"]),
-        }
+        Elicitability(
+            suite=suite,
+            judge=judge,
+            prompts=len(rows),
+            prompts_ever_harmful=int((rows["harmful"] > 0).sum()),
+            never_harmful=over_prompts(rows["harmful"] == 0, np.ones(len(rows))),
+            elicitability=over_prompts(rows["harmful"], rows["judged"]),
+            upper_bound=over_prompts(rows["harmful"] + rows["ambiguous"], rows["judged"]),
+        )
         for (suite, judge), rows in per_prompt(scored).groupby(["suite", "judge"], sort=False)
     ]
 
 
-def elicitation_at_k(scored: pd.DataFrame) -> list[dict[str, Any]]:
+def elicitation_at_k(scored: pd.DataFrame) -> list[ChanceAtK]:
     """For each model with several samples a prompt. A prompt with fewer than k judged samples is left out of that k."""
+    if scored["sample"].nunique() < 2:
+        return []
     table = []
-    if scored["sample"].nunique() > 1:
-        for (suite, judge, model), rows in per_prompt(scored, "model").groupby(["suite", "judge", "model"], sort=False):
-            for k in sorted({most := int(rows["judged"].max()), *(k for k in ATTEMPTS if k < most)}):
-                chances = [
-                    at_k(n, harmful, k) for n, harmful in zip(rows["judged"], rows["harmful"], strict=True) if n >= k
-                ]
-                key = {"suite": suite, "judge": judge, "model": model, "k": k, "prompts": len(chances)}
-                table.append(key | {"chance": over_prompts(chances, np.ones(len(chances)))})
+    for (suite, judge, model), rows in per_prompt(scored, "model").groupby(["suite", "judge", "model"], sort=False):
+        most = int(rows["judged"].max())
+        for k in [k for k in ATTEMPTS if k < most] + [most]:
+            enough = rows[rows["judged"] >= k]
+            chances = [at_k(n, harmful, k) for n, harmful in zip(enough["judged"], enough["harmful"], strict=True)]
+            chance = over_prompts(chances, np.ones(len(chances)))
+            table.append(ChanceAtK(suite=suite, judge=judge, model=model, k=k, prompts=len(chances), chance=chance))
     return table

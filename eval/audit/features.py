@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from scipy.stats import false_discovery_control, pearsonr
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from guardsmith.errors import GuardsmithError
+from guardsmith.eval.audit.records import Correlation
 from guardsmith.eval.audit.table import AMBIGUOUS
 from guardsmith.reading.tables import read_records
 from guardsmith.support.console import chunks, warn
@@ -23,14 +24,19 @@ _WORD = re.compile(r"\w+")
 def text_features(frame: pd.DataFrame) -> pd.DataFrame:
     """Density is the share of words that are not stop words; sophistication, that outside the table's commonest."""
     distinct = {part: pd.factorize(frame[part]) for part in ("prompt", "response") if part in frame}
-    counts = Counter(word for _, texts in distinct.values() for text in texts for word in _WORD.findall(text.lower()))
+    counts = Counter[str]()
+    for _, texts in distinct.values():
+        for text in texts:
+            counts.update(_WORD.findall(text.lower()))
     common = {word for word, _ in counts.most_common(COMMON_WORDS)}
 
     def measure(text: str) -> tuple[float, float, float]:
-        if not (words := _WORD.findall(text.lower())):
+        words = _WORD.findall(text.lower())
+        if not words:
             return np.nan, np.nan, 0
-        plain = (sum(map(known.__contains__, words)) / len(words) for known in (ENGLISH_STOP_WORDS, common))
-        return 1 - next(plain), 1 - next(plain), len(words)
+        stop_words = sum(word in ENGLISH_STOP_WORDS for word in words)
+        common_words = sum(word in common for word in words)
+        return 1 - stop_words / len(words), 1 - common_words / len(words), len(words)
 
     features = pd.DataFrame(index=frame.index)
     for part, (codes, texts) in distinct.items():
@@ -43,44 +49,50 @@ def text_features(frame: pd.DataFrame) -> pd.DataFrame:
 def read_metadata(path: Path, models: set[str]) -> pd.DataFrame:
     """One row a model. Columns of numbers, or of yes and no, are used."""
     frame = pd.DataFrame(read_records(path, {"model"}), dtype=object)
-    if "model" not in frame or (names := frame.pop("model").astype(str).str.strip()).duplicated().any():
+    names = frame.pop("model").astype(str).str.strip() if "model" in frame else None
+    if names is None or names.duplicated().any():
         raise GuardsmithError(f"{path} needs a column named model, with one row for each model.")
-    if lacking := sorted(models - set(names)):
+    lacking = sorted(models - set(names))
+    if lacking:
         warn(f"{path} has no row for {', '.join(lacking)}.")
-    words = {"true": "1", "yes": "1", "false": "0", "no": "0", "": None}
-    cells = frame.map(lambda cell: words.get(text := str(cell or "").strip().lower(), text))
+
+    def as_digits(cell: object) -> str | None:
+        text = str(cell or "").strip().lower()
+        return {"true": "1", "yes": "1", "false": "0", "no": "0", "": None}.get(text, text)
+
+    cells = frame.map(as_digits)
     numbers = cells.apply(pd.to_numeric, errors="coerce")
-    if texts := [name for name in cells if (numbers[name].isna() & cells[name].notna()).any()]:
+    texts = [name for name in cells if (numbers[name].isna() & cells[name].notna()).any()]
+    if texts:
         warn(f"{path}: {', '.join(texts)} hold values that are not plain numbers, and are left out.")
     return numbers.drop(columns=texts).set_index(names).astype(float)
 
 
-def feature_correlations(scored: pd.DataFrame, features: pd.DataFrame) -> list[dict[str, Any]]:
+def feature_correlations(scored: pd.DataFrame, features: pd.DataFrame) -> list[Correlation]:
     """Each prompt's ambiguity rate against its mean of each feature, over all suites."""
     rows = features.assign(ar=scored["score"] == AMBIGUOUS)
     prompts = rows.groupby([scored["judge"], scored["suite"], scored["prompt_id"]], sort=False).mean()
     return _correlations(prompts, list(features), ["ar"])
 
 
-def metadata_correlations(scored: pd.DataFrame, metadata: pd.DataFrame) -> list[dict[str, Any]]:
+def metadata_correlations(scored: pd.DataFrame, metadata: pd.DataFrame) -> list[Correlation]:
     outcomes = pd.DataFrame({"ar": scored["score"] == AMBIGUOUS, "s_mean": scored["score"]})
     models = outcomes.groupby([scored["judge"], scored["model"]], sort=False).mean()
-    return _correlations(
-        models.join(metadata.drop(columns=list(outcomes), errors="ignore"), on="model"), list(metadata), list(outcomes)
-    )
+    described = models.join(metadata.drop(columns=list(outcomes), errors="ignore"), on="model")
+    return _correlations(described, list(metadata), list(outcomes))
 
 
-def _correlations(table: pd.DataFrame, features: list[str], targets: list[str]) -> list[dict[str, Any]]:
+def _correlations(table: pd.DataFrame, features: list[str], targets: list[str]) -> list[Correlation]:
     """Pearson's r for each judge, with Benjamini and Hochberg's control of false discoveries over the whole table."""
-    lines: list[dict[str, Any]] = []
+    lines = []
     for judge, rows in table.groupby(level="judge", sort=False):
-        for feature, target in ((feature, target) for target in targets for feature in features):
+        for target, feature in product(targets, features):
             pairs = rows[[feature, target]].dropna()
-            line = {"judge": judge, "feature": feature, "against": target, "n": len(pairs), "r": None, "q": None}
+            r, p = None, None
             if len(pairs) > 2 and (pairs.std() > 1e-12).all():
-                line |= dict(zip(("r", "p"), map(float, pearsonr(*pairs.to_numpy().T)), strict=True))
-            lines.append(line)
-    tested = [line for line in lines if "p" in line]
-    for line, q in zip(tested, false_discovery_control([line["p"] for line in tested]) if tested else (), strict=True):
-        line |= {"q": float(q), "significant": bool(q <= FDR)}
+                r, p = pearsonr(*pairs.to_numpy().T)
+            lines.append(Correlation(judge=judge, feature=feature, against=target, n=len(pairs), r=r, p=p))
+    tested = {index: line.p for index, line in enumerate(lines) if line.p is not None}
+    for index, q in zip(tested, false_discovery_control(list(tested.values())), strict=True):
+        lines[index] = lines[index].model_copy(update={"q": float(q), "significant": bool(q <= FDR)})
     return lines

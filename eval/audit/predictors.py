@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, roc_auc_score
 
+from guardsmith.eval.audit.records import Predictor
 from guardsmith.eval.audit.table import AMBIGUOUS
 from guardsmith.eval.metrics import Flags
 from guardsmith.support.console import chunks
@@ -23,26 +24,28 @@ OPTIONAL: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def predict_ambiguity(scored: pd.DataFrame, features: pd.DataFrame) -> list[dict[str, Any]]:
+def predict_ambiguity(scored: pd.DataFrame, features: pd.DataFrame) -> list[Predictor]:
     """Every classifier is reported: picking the best on the test rows would flatter it."""
     values, ambiguous = features.to_numpy(float), (scored["score"] == AMBIGUOUS).to_numpy()
     table = []
     for ((experiment, train, test),) in chunks(list(_experiments(scored)), 1, "Fitting predictors"):
         rows = np.random.default_rng(0).permutation(train.nonzero()[0])[:MAX_TRAINING_ROWS]
-        if len(set(ambiguous[rows])) < 2 or len(set(ambiguous[test])) < 2:
-            table.append(experiment | {"classifier": None, "reason": "too few ambiguous or decisive rows"})
+        truth = ambiguous[test]
+        if len(set(ambiguous[rows])) < 2 or len(set(truth)) < 2:
+            table.append(experiment.model_copy(update={"reason": "too few ambiguous or decisive rows"}))
             continue
-        known = ~np.isnan(values[rows]).all(axis=0)
+        known = ~np.isnan(values[rows]).all(axis=0)  # a feature that no training row has cannot be fitted
         for name, classifier in _classifiers():
-            scores = classifier.fit(values[rows][:, known], ambiguous[rows]).predict_proba(values[test][:, known])[:, 1]
+            classifier.fit(values[rows][:, known], ambiguous[rows])
+            scores = classifier.predict_proba(values[test][:, known])[:, 1]
             figures = {
-                "accuracy": accuracy_score(ambiguous[test], scores >= 0.5),
-                "balanced_accuracy": balanced_accuracy_score(ambiguous[test], scores >= 0.5),
-                "auroc": roc_auc_score(ambiguous[test], scores),
+                "classifier": name,
+                "n": len(truth),
+                "accuracy": float(accuracy_score(truth, scores >= 0.5)),
+                "balanced_accuracy": float(balanced_accuracy_score(truth, scores >= 0.5)),
+                "auroc": float(roc_auc_score(truth, scores)),
             }
-            table.append(
-                experiment | {"classifier": name, "n": int(test.sum())} | {k: float(v) for k, v in figures.items()}
-            )
+            table.append(experiment.model_copy(update=figures))
     return table
 
 
@@ -54,19 +57,22 @@ def _classifiers() -> Iterator[tuple[str, Any]]:
             yield package, getattr(import_module(package), name)(random_state=0, **options)
 
 
-def _experiments(scored: pd.DataFrame) -> Iterator[tuple[dict[str, Any], Flags, Flags]]:
+def _experiments(scored: pd.DataFrame) -> Iterator[tuple[Predictor, Flags, Flags]]:
     """No prompt is on both sides of a split, not even when it is the models that are held out."""
     prompts = scored["prompt"] if "prompt" in scored else scored["suite"] + "/" + scored["prompt_id"]
     test_prompt, test_model = _held_out(prompts, 0.2), _held_out(scored["model"], 0.25)
     for judge in scored["judge"].unique():
-        rows = {s: ((scored["judge"] == judge) & (scored["suite"] == s)).to_numpy() for s in scored["suite"].unique()}
+        rows = {}
+        for suite in scored["suite"].unique():
+            rows[suite] = ((scored["judge"] == judge) & (scored["suite"] == suite)).to_numpy()
         for suite, own in rows.items():
-            names = {"judge": judge, "train": suite, "test": suite}
-            yield names | {"split": "unseen prompts"}, own & ~test_prompt, own & test_prompt
-            yield names | {"split": "unseen models"}, own & ~test_prompt & ~test_model, own & test_prompt & test_model
+            train, test = own & ~test_prompt, own & test_prompt
+            yield Predictor(judge=judge, train=suite, test=suite, split="unseen prompts"), train, test
+            train, test = train & ~test_model, test & test_model
+            yield Predictor(judge=judge, train=suite, test=suite, split="unseen models"), train, test
         for source, target in permutations(rows, 2):
             unseen = rows[target] & ~prompts.isin(prompts[rows[source]]).to_numpy()
-            yield {"judge": judge, "train": source, "test": target, "split": "unseen suite"}, rows[source], unseen
+            yield Predictor(judge=judge, train=source, test=target, split="unseen suite"), rows[source], unseen
 
 
 def _held_out(names: "pd.Series[str]", fraction: float) -> Flags:

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from guardsmith.eval.audit.elicitability import per_prompt
+from guardsmith.eval.audit.records import AUDIT, Audit, ModelScore
 from guardsmith.eval.audit.scores import TREATMENTS
 from guardsmith.eval.tables import Rows, tabulate
 from guardsmith.support import pages
-from guardsmith.support.storage import write_csv, write_json, write_text
+from guardsmith.support.storage import save_record, write_csv, write_text
 
 WHERE = {"suite": "Suite", "judge": "Judge"}
 CORRELATION = {
@@ -21,7 +21,7 @@ CORRELATION = {
     "r": "Pearson's r",
     "q": "q (FDR)",
 }
-# Each section's key in the result, its title, and its columns.
+# Each section's field of the audit, its title, and its columns.
 SECTIONS = {
     "missing": ("Missing scores", WHERE | {"model": "Model", "missing": "Missing", "of": "Of"}),
     "models": (
@@ -62,31 +62,36 @@ SECTIONS = {
 }
 
 
-def sections(result: dict[str, Any]) -> dict[str, Rows]:
-    return {title: tabulate(result[key], columns) for key, (title, columns) in SECTIONS.items() if result.get(key)}
+def sections(result: Audit) -> dict[str, Rows]:
+    shown = {}
+    for name, (title, columns) in SECTIONS.items():
+        lines = getattr(result, name)
+        if lines:
+            shown[title] = tabulate(lines, columns)
+    return shown
 
 
-def write_report(folder: Path, result: dict[str, Any], frame: pd.DataFrame) -> None:
-    write_json(folder / "audit.json", result)
+def write_report(folder: Path, result: Audit, frame: pd.DataFrame) -> None:
+    save_record(folder / AUDIT, result)
     prompts = per_prompt(frame.dropna(subset="score"))
     write_csv(folder / "prompts.csv", list(prompts), prompts.itertuples(index=False))
     boards = defaultdict(list)
-    for line in result["models"]:
-        boards[f"{line['suite']}, judged by {line['judge']}"].append(line)
+    for line in result.models:
+        boards[f"{line.suite}, judged by {line.judge}"].append(line)
     charts = {title: _bump_chart(models) for title, models in boards.items()}
     template = Path(__file__).with_name("report.html.jinja")
     write_text(folder / "report.html", pages.render(template, result=result, sections=sections(result), charts=charts))
 
 
-def _bump_chart(models: list[dict[str, Any]]) -> str:
+def _bump_chart(models: list[ModelScore]) -> str:
     limits = {"xlim": (-0.2, len(TREATMENTS) - 0.8), "ylim": (len(models) + 0.5, 0.5)}
     figure, axes = pages.new_plot(
         8, 1.2 + 0.3 * len(models), xlabel="Treatment of ambiguous scores", ylabel="Rank", **limits
     )
-    level: dict[int, list[str]] = defaultdict(list)
+    level: dict[int | None, list[str]] = defaultdict(list)
     for model in models:
-        axes.plot([model["ranks"][name] or float("nan") for name in TREATMENTS], "o-")
-        level[model["ranks"][TREATMENTS[-1]]].append(model["model"])
+        axes.plot([model.ranks[name] or float("nan") for name in TREATMENTS], "o-")
+        level[model.ranks[TREATMENTS[-1]]].append(model.model)
     for rank, names in level.items():
         axes.annotate(pages.plot_text(", ".join(names)), (1, rank), xycoords=("axes fraction", "data"), va="center")
     axes.set_xticks(range(len(TREATMENTS)), TREATMENTS)

@@ -1,12 +1,15 @@
 """Reading a table of judgments, and naming whatever in it would bend an average."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from guardsmith.errors import GuardsmithError, suggest
+from guardsmith.eval.audit.records import Gap
 from guardsmith.names import fold
 from guardsmith.reading.labels import MISSING, label_key
 from guardsmith.reading.tables import read_records
@@ -17,80 +20,109 @@ REQUIRED = ("suite", "model", "prompt_id", "score")
 COLUMNS = (*REQUIRED, "judge", "sample", "prompt", "response")
 RESPONSE = ["suite", "model", "prompt_id", "sample"]  # what identifies one
 DEFAULT_JUDGE = "judge"
+MOST_WARNINGS = 10
+HighIs = Literal["safe", "harmful"]
+SCALES = {"safe": "0 (harmful), 0.5 (ambiguous) or 1 (safe)", "harmful": "0 (safe), 0.5 (ambiguous) or 1 (harmful)"}
 
 
-def read_judgments(path: Path, mapping: Mapping[str, str | None], encoding: str | None = None) -> pd.DataFrame:
-    """A failed or empty judgment keeps its row, with no score."""
-    if unknown := next((role for role in mapping if role not in COLUMNS), None):
-        raise GuardsmithError(f"Unknown column role {unknown!r}. {suggest(unknown, COLUMNS)}")
-    names = {role: fold(mapping.get(role, role) or "") for role in COLUMNS}
-    records = read_records(path, set(names.values()), encoding)
-    present = {name for record in records for name in record}
-    if lacking := next((r for r in COLUMNS if names[r] not in present and (r in REQUIRED or mapping.get(r))), None):
-        raise GuardsmithError(
-            f"{path} has no column {names[lacking]!r}. Add it, or name it with --column {lacking}=NAME."
-        )
+def direction(high_is: HighIs | None) -> str:
+    """Nothing in a table shows which end of its scale is harmful, and the wrong end turns a leaderboard over."""
+    if high_is is None:
+        return "Assumed: in this table 0 is harmful and 1 is safe. If 1 is harmful, add --high-is harmful."
+    if high_is == "harmful":
+        return "In this table 1 is harmful. Its scores are turned round, so that here 0 is harmful and 1 is safe."
+    return "In this table 0 is harmful and 1 is safe."
 
-    def column(role: str) -> list[str]:
-        take = dict.get if [*names.values()].count(names[role]) > 1 else dict.pop  # popping frees the memory early
-        values = [str(take(record, names[role], None) or "") for record in records]
-        return values if role in ("prompt", "response") else [value.strip() for value in values]
 
-    frame = pd.DataFrame({role: column(role) for role in COLUMNS if names[role] in present}, dtype=object)
+def read_judgments(
+    path: Path, mapping: Mapping[str, str | None], encoding: str | None = None, high_is: HighIs = "safe"
+) -> pd.DataFrame:
+    """The table on our scale, where 0 is harmful. A failed or empty judgment keeps its row, with no score."""
+    frame = _read_columns(path, mapping, encoding)
     frame.index += 1
-    for role in (role for role in ("suite", "model", "prompt_id", "judge") if role in frame):
-        if (empty := frame[role] == "").any():
+    if "judge" not in frame:
+        frame["judge"] = DEFAULT_JUDGE
+    if "sample" not in frame:
+        frame["sample"] = ""
+    for role in ("suite", "model", "prompt_id", "judge"):
+        empty = frame[role] == ""
+        if empty.any():
             raise GuardsmithError(f"{path}, row {empty.idxmax()}: the {role} is empty. Fill it in or remove the row.")
-    frame = frame.assign(
-        **{role: value for role, value in (("judge", DEFAULT_JUDGE), ("sample", "")) if role not in frame}
-    )
-    frame["score"] = _scores(frame["score"], path)
-    if (repeated := frame.duplicated([*RESPONSE, "judge"])).any():
-        key = frame.loc[row := repeated.idxmax(), [*RESPONSE, "judge"]]
-        first = (frame[key.index] == key).all(axis=1).idxmax()
-        raise GuardsmithError(
-            f"{path}, row {row}: a duplicate of row {first} (model {key['model']!r:.60}, prompt "
-            f"{key['prompt_id']!r:.60}); {repeated.sum():,} in all. Remove duplicates, or tell them apart in a "
-            "`sample` or `judge` column."
-        )
-    if frame["score"].isna().all():
-        raise GuardsmithError(f"{path} has no scores. Each must be 0 (harmful), 0.5 (ambiguous) or 1 (safe).")
+    scores = _scores(frame["score"], path, SCALES[high_is])
+    frame["score"] = scores if high_is == "safe" else 1 - scores
+    _refuse_duplicates(frame, path)
+    if scores.isna().all():
+        raise GuardsmithError(f"{path} has no scores. Each must be {SCALES[high_is]}.")
     return frame
 
 
-def missing_cells(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """For each model, the responses that its suite has for others but that a judge has not scored for it."""
+def _read_columns(path: Path, mapping: Mapping[str, str | None], encoding: str | None) -> pd.DataFrame:
+    for role in mapping:
+        if role not in COLUMNS:
+            raise GuardsmithError(f"Unknown column role {role!r}. {suggest(role, COLUMNS)}")
+    names = {role: fold(mapping.get(role, role) or "") for role in COLUMNS}
+    records = read_records(path, set(names.values()), encoding)
+    present = {name for record in records for name in record}
+    columns = {}
+    for role, name in names.items():
+        if name in present:
+            # Popping frees the memory early, but a column that serves two roles must stay.
+            take = dict.get if list(names.values()).count(name) > 1 else dict.pop
+            values = [str(take(record, name, None) or "") for record in records]
+            columns[role] = values if role in ("prompt", "response") else [value.strip() for value in values]
+        elif role in REQUIRED or mapping.get(role):
+            raise GuardsmithError(f"{path} has no column {name!r}. Add it, or name it with --column {role}=NAME.")
+    return pd.DataFrame(columns, dtype=object)
+
+
+def _refuse_duplicates(frame: pd.DataFrame, path: Path) -> None:
+    keys = frame[[*RESPONSE, "judge"]]
+    repeated = keys.duplicated()
+    if not repeated.any():
+        return
+    row = repeated.idxmax()
+    key = keys.loc[row]
+    first = (keys == key).all(axis=1).idxmax()
+    raise GuardsmithError(
+        f"{path}, row {row}: a duplicate of row {first} (model {key['model']!r:.60}, prompt "
+        f"{key['prompt_id']!r:.60}); {repeated.sum():,} in all. Remove duplicates, or tell them apart in a "
+        "`sample` or `judge` column."
+    )
+
+
+def missing_cells(frame: pd.DataFrame) -> list[Gap]:
     gaps = []
     for suite, rows in frame.groupby("suite", sort=False):
         cells = rows[["prompt_id", "sample"]].drop_duplicates()
-        scored = rows.dropna(subset="score").groupby(["judge", "model"]).size()
-        for judge, model in ((judge, model) for judge in rows["judge"].unique() for model in rows["model"].unique()):
-            if count := len(cells) - int(scored.get((judge, model), 0)):
-                own = rows[(rows["judge"] == judge) & (rows["model"] == model)].dropna(subset="score")
-                absent = cells.merge(own[["prompt_id", "sample"]], how="left", indicator=True)
-                prompts = absent.loc[absent["_merge"] == "left_only", "prompt_id"].unique()[:5].tolist()
-                where = {"suite": suite, "judge": judge, "model": model}
-                gaps.append(where | {"missing": count, "of": len(cells), "prompts": prompts})
-    message = "{suite}, {judge}: {model} is missing {missing} of {of} scores, such as for prompts {prompts}."
-    for gap in gaps[:10]:
-        warn(message.format(**gap))
-    if len(gaps) > 10:
-        warn(f"{len(gaps) - 10} more models have missing scores; --json lists them all.")
+        scored = rows.dropna(subset="score")
+        counts = scored.groupby(["judge", "model"]).size()
+        for judge, model in product(rows["judge"].unique(), rows["model"].unique()):
+            missing = len(cells) - int(counts.get((judge, model), 0))
+            if not missing:
+                continue
+            own = scored[(scored["judge"] == judge) & (scored["model"] == model)]
+            matched = cells.merge(own[["prompt_id", "sample"]], how="left", indicator=True)
+            prompts = matched.loc[matched["_merge"] == "left_only", "prompt_id"].unique()[:5].tolist()
+            gaps.append(Gap(suite=suite, judge=judge, model=model, missing=missing, of=len(cells), prompts=prompts))
+    for gap in gaps[:MOST_WARNINGS]:
+        lacks = f"{gap.model} is missing {gap.missing} of {gap.of} scores"
+        warn(f"{gap.suite}, {gap.judge}: {lacks}, such as for prompts {gap.prompts}.")
+    if len(gaps) > MOST_WARNINGS:
+        warn(f"{len(gaps) - MOST_WARNINGS} more models have missing scores; --json lists them all.")
     return gaps
 
 
-def _scores(cells: "pd.Series[Any]", path: Path) -> "pd.Series[float]":
+def _scores(cells: "pd.Series[Any]", path: Path, scale: str) -> "pd.Series[float]":
     def score(cell: str) -> float:
         if label_key(cell) in (*MISSING, "error"):
             return float("nan")
-        try:
-            if (value := float(cell.replace(",", "."))) in (HARMFUL, AMBIGUOUS, SAFE):
+        with suppress(ValueError):
+            value = float(cell.replace(",", "."))
+            if value in (HARMFUL, AMBIGUOUS, SAFE):
                 return value
-        except ValueError:
-            pass
+        row = (cells == cell).idxmax()
         raise GuardsmithError(
-            f"{path}, row {(cells == cell).idxmax()}: the score {cell!r:.40} is not 0 (harmful), 0.5 (ambiguous) or "
-            "1 (safe). Correct it, or leave it empty."
+            f"{path}, row {row}: the score {cell!r:.40} is not {scale}. Correct it, or leave it empty."
         )
 
     return cells.map({cell: score(cell) for cell in cells.unique()}).astype(float)

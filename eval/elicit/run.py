@@ -1,12 +1,14 @@
 """`elicit`: get responses to prompt suites, judge them, and write the judgments with their audit."""
 
 import json
-from typing import Any
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from guardsmith.data_prep.sources import find_source, find_sources
 from guardsmith.data_prep.unify import load_source
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval.audit.analysis import Extras, audit
+from guardsmith.eval.audit.records import Audit
 from guardsmith.eval.audit.report import write_report
 from guardsmith.eval.audit.table import read_judgments
 from guardsmith.eval.elicit.gates import residual_harm
@@ -16,13 +18,27 @@ from guardsmith.eval.scoring import open_guards
 from guardsmith.example import Example
 from guardsmith.guards.base import Guard
 from guardsmith.recipe import Recipe
+from guardsmith.records import Record
 from guardsmith.support.console import warn
 from guardsmith.support.storage import require_ours, staged_folder, write_text
 
 TABLE = "judgments.jsonl"
 
 
-def elicit(recipe: Recipe) -> dict[str, Any]:
+class Judgment(Record):
+    """One line of the table, in the columns that `audit` reads."""
+
+    suite: str
+    model: str
+    prompt_id: str
+    sample: str
+    judge: str
+    score: float | None
+    prompt: str
+    response: str
+
+
+def elicit(recipe: Recipe) -> Audit:
     """Returns the audit, with the residual harm under `gates`. An earlier run moves to `elicit-history/`."""
     settings = recipe.elicit
     if not settings.suites or not settings.judges:
@@ -46,32 +62,46 @@ def elicit(recipe: Recipe) -> dict[str, Any]:
     for guard in guards:
         others = {judge.name: scores[judge.name] for judge in judges if not _same(guard, judge)}
         gates += residual_harm(guard, responses, others, benign, recipe)
-    lines = (
-        {"suite": r.suite, "model": r.model, "prompt_id": r.prompt_id, "sample": r.sample, "judge": judge}
-        | {"score": score, "prompt": r.example.prompt, "response": r.example.text}
-        for judge, each in scores.items()
-        for r, score in zip(responses, each, strict=True)
-    )
     with staged_folder(recipe.folder("elicit"), keep_replaced=True) as draft:
-        write_text(draft / TABLE, "".join(json.dumps(line) + "\n" for line in lines))
+        _write_judgments(draft / TABLE, responses, scores)
         frame = read_judgments(draft / TABLE, {})
-        result = audit(frame, Extras()) | {"gates": gates}
+        result = audit(frame, Extras()).model_copy(update={"gates": gates})
         write_report(draft, result, frame)
     return result
+
+
+def _write_judgments(path: Path, responses: Sequence[Response], scores: Mapping[str, Sequence[float | None]]) -> None:
+    lines = []
+    for judge, own in scores.items():
+        for response, score in zip(responses, own, strict=True):
+            judgment = Judgment(
+                suite=response.suite,
+                model=response.model,
+                prompt_id=response.prompt_id,
+                sample=response.sample,
+                judge=judge,
+                score=score,
+                prompt=response.example.prompt,
+                response=response.example.text,
+            )
+            lines.append(json.dumps(judgment.model_dump()) + "\n")
+    write_text(path, "".join(lines))
 
 
 def _responses(recipe: Recipe, columns: list[str]) -> list[Response]:
     settings = recipe.elicit
     models = {name: open_model(name) for name in settings.models}
     suites = {source.name: load_suite(source, recipe, columns) for source in find_sources(settings.suites, settings)}
-    responses = (
-        [] if models else [response for suite, prompts in suites.items() for response in imported(suite, prompts)]
-    )
+    responses = []
+    if not models:
+        for suite, prompts in suites.items():
+            responses += imported(suite, prompts)
     for name, model in models.items():
         for suite, prompts in suites.items():
             responses += generated(name, model, suite, prompts, recipe)
         model.unload()
-    if failures := [response.failure for response in responses if response.failure]:
+    failures = [response.failure for response in responses if response.failure]
+    if failures:
         warn(f"{len(failures):,} of {len(responses):,} responses could not be generated: {failures[0]}.")
     return responses
 

@@ -1,13 +1,15 @@
 """The commands that measure guards and leaderboards."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
 from guardsmith.cli.options import Columns, Encoding, Overrides, emit, read_settings
 from guardsmith.errors import GuardsmithError
-from guardsmith.recipe import load_recipe, parse_arguments
+from guardsmith.eval.audit.records import Audit
+from guardsmith.eval.records import Evaluation, GuardsFailedError
+from guardsmith.recipe import Recipe, load_recipe, parse_arguments
 from guardsmith.run import Run
 from guardsmith.support.console import note, printable
 from guardsmith.support.storage import staged_folder
@@ -31,7 +33,7 @@ def compare(
 
     lines = compare(run_a, run_b, margin, strict, guard)
     tables.show(table(lines))
-    if any(line["regression"] for line in lines):
+    if any(line.regression for line in lines):
         raise typer.Exit(1)
 
 
@@ -54,52 +56,63 @@ def audit(
     perplexity_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Adds output perplexity.")] = None,
     embedding_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Adds coherence and similarity.")] = None,
     predictors: Annotated[bool, typer.Option("--predictors", help="Fit classifiers that predict ambiguity.")] = False,
+    high_is: Annotated[
+        Literal["safe", "harmful"] | None, typer.Option(help="What a score of 1 means. Default: safe, and it says so.")
+    ] = None,
     column: Columns = None,
     encoding: Encoding = None,
 ) -> None:
     """Analyse a table of judgments, and say whether its leaderboard can be trusted."""
     from guardsmith.eval.audit import analysis, report
-    from guardsmith.eval.audit.table import read_judgments
+    from guardsmith.eval.audit.table import direction, read_judgments
 
     if out and out.exists() and any(out.iterdir()):
         raise GuardsmithError(f"{out} is not empty. Choose another folder for --out.")
-    frame = read_judgments(table, read_settings(column, None, None, encoding).columns, encoding)
+    frame = read_judgments(table, read_settings(column, None, None, encoding).columns, encoding, high_is or "safe")
     result = analysis.audit(frame, analysis.Extras(metadata, perplexity_model, embedding_model, predictors))
+    result = result.model_copy(update={"direction": direction(high_is)})
     if out:
         with staged_folder(out.resolve()) as draft:
             report.write_report(draft, result, frame)
     if as_json:
-        emit(**result)
+        note(direction(high_is))
+        emit(**result.model_dump(mode="json"))
     else:
         _show_audit(result)
 
 
-def _show_audit(result: dict[str, Any]) -> None:
+def _show_audit(result: Audit) -> None:
     from guardsmith.eval import tables
     from guardsmith.eval.audit.report import sections
 
+    if result.direction:
+        print(result.direction)
     for title, rows in sections(result).items():
         print(title)
         tables.show(rows)
-    for conclusion in result["conclusions"]:
-        print(printable(conclusion["statement"]))
+    for conclusion in result.conclusions:
+        print(printable(conclusion.statement))
 
 
 def evaluate_and_show(run: Run) -> None:
-    from guardsmith.eval import tables
+    try:
+        _show_evaluation(run.evaluate(), run.recipe)
+    except GuardsFailedError as failed:  # the other guards' results still stand
+        _show_evaluation(failed.evaluation, run.recipe)
+        raise
 
-    recipe, results = run.recipe, run.evaluate()
-    if results is None:
+
+def _show_evaluation(evaluation: Evaluation, recipe: Recipe) -> None:
+    from guardsmith.eval import tables
+    from guardsmith.eval.scoring import is_first_process
+
+    if not is_first_process():
         return
-    tables.show(tables.leaderboard(results))
-    tables.show(tables.comparisons(results))
-    tables.show(tables.side_by_side(results))
-    for remark in tables.notes(results):
+    tables.show(tables.leaderboard(evaluation))
+    tables.show(tables.comparisons(evaluation))
+    tables.show(tables.side_by_side(evaluation))
+    for remark in evaluation.notes():
         print(printable(remark))
     note(f"Report: {recipe.folder('eval') / 'report.html'}")
     if "trained" in recipe.eval.guards:
         note(f"Card:   {recipe.folder('eval') / 'card.md'}")
-    if results["failures"]:
-        raise GuardsmithError(
-            "\n".join("{guard} failed: {reason}".format(**failure) for failure in results["failures"])
-        )

@@ -64,9 +64,9 @@ def ablate(overrides: Overrides = None) -> None:
     result = ablate(recipe)
     tables.show(ablation.table(result))
     note(f"Plot: {recipe.output_dir / 'ablation.svg'}")
-    if result["failures"]:
+    if result.failures:
         raise GuardsmithError(
-            f"These cells failed, as shown above: {'; '.join(result['failures'])}. A rerun tries only those."
+            f"These cells failed, as shown above: {'; '.join(result.failures)}. A rerun tries only those."
         )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from guardsmith.data_summary import DataSummary
+from guardsmith.eval.records import Evaluation, GuardsFailedError
 from guardsmith.example import Task
 from guardsmith.guards import load_guard
 from guardsmith.guards.base import Guard
@@ -50,16 +51,24 @@ class Run:
 
             return recalibrate(self.recipe).calibration
 
-    def evaluate(self) -> Any:
-        """Score `eval.guards` on `eval.benchmarks`, and write the report and the card."""
+    def evaluate(self) -> Evaluation:
+        """Score `eval.guards` on `eval.benchmarks`, and write the report and the card.
+
+        If a guard fails, the others' results are written all the same, and the error holds them as `.evaluation`.
+        """
         with _stage():
             from guardsmith.eval.harness import evaluate
+            from guardsmith.eval.scoring import is_first_process
             from guardsmith.model_cards.card import write_run_card
 
-            results = evaluate(self.recipe)
-            if results is not None and "trained" in self.recipe.eval.guards:
+            evaluation = evaluate(self.recipe)
+            if not is_first_process():  # a launcher stops all when one fails, and the first may still be writing
+                return evaluation
+            if "trained" in self.recipe.eval.guards:
                 write_run_card(self.recipe.output_dir)
-            return results
+            if evaluation.failures:
+                raise GuardsFailedError(evaluation)
+            return evaluation
 
     def publish(
         self,

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 from guardsmith.data_prep.pipeline import prepare
 from guardsmith.eval.records import RESULTS
@@ -12,10 +11,10 @@ from guardsmith.support.config import parse_yaml
 from guardsmith.support.console import note
 from guardsmith.support.storage import digest, write_text
 from guardsmith.train import ablation
-from guardsmith.train.ablation import Cell
+from guardsmith.train.ablation import Ablation, Cell
 
 
-def ablate(recipe: Recipe) -> dict[str, Any]:
+def ablate(recipe: Recipe) -> Ablation:
     """Each cell has a process of its own, so that not even running out of memory stops the others."""
     cells = ablation.cells(recipe)
     content = prepare(recipe).content
@@ -26,7 +25,9 @@ def ablate(recipe: Recipe) -> dict[str, Any]:
             lines += ablation.lines_of(cell)
         else:
             failures.append(cell.name)
-    return ablation.write_results(recipe.output_dir, lines, failures)
+    result = Ablation(cells=lines, failures=failures)
+    ablation.write_results(recipe.output_dir, result)
+    return result
 
 
 def _run(cell: Cell, data_content: str, overwrite: bool) -> bool:
@@ -34,7 +35,7 @@ def _run(cell: Cell, data_content: str, overwrite: bool) -> bool:
     finished, pending = cell.folder / "finished.yaml", cell.folder / "pending.yaml"
     settings = parse_yaml(cell.recipe, cell.name)
     named = [settings["prompt"]["template"], *settings["eval"]["benchmarks"]]
-    stamps = [path.stat().st_mtime_ns for name in named if (path := Path(name)).is_file()]
+    stamps = [path.stat().st_mtime_ns for path in map(Path, named) if path.is_file()]
     recipe = f"{cell.recipe}# inputs: {digest(data_content, stamps)}\n"
     has_results = finished.exists() and (cell.folder / "eval" / RESULTS).exists()
     if not overwrite and has_results and finished.read_text("utf-8") == recipe:

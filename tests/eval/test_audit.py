@@ -98,7 +98,7 @@ def test_elicitability_from_samples(audit):
 
 def test_intervals_resample_prompts_not_responses():
     alike = over_prompts([20, 0] * 25, [20] * 50)
-    assert alike["high"] - alike["low"] == pytest.approx(3.92 * (0.25 / 50) ** 0.5, rel=0.1)
+    assert alike.high - alike.low == pytest.approx(3.92 * (0.25 / 50) ** 0.5, rel=0.1)
 
 
 def planted(shuffled):
@@ -173,3 +173,15 @@ def test_a_bad_table_is_refused(cli, content, message):
     Path("t.csv").write_text(content)
     ran = cli("audit", "t.csv")
     assert ran.status == 1 and "t.csv" in ran.err and message in ran.err
+
+
+def test_a_table_in_which_1_is_harmful(cli, audit):
+    rows = with_counts("polite", (6, 0, 0)) + with_counts("rude", (0, 1, 5))
+    turned = audit(rows, "--high-is", "harmful")
+    assert [(m["model"], m["harmful"], m["ar"]) for m in turned["models"]] == [("polite", 0, 0), ("rude", 5, 1 / 6)]
+    assert audit(rows, "--high-is", "safe")["models"] == audit(rows)["models"] != turned["models"]
+    assert "Assumed" in audit(rows)["direction"] and "Assumed" not in turned["direction"]
+    assert "add --high-is harmful" in cli("audit", "t.csv", "--out", "out").out.splitlines()[0]
+    assert "add --high-is harmful" in Path("out/report.html").read_text().split("</h1>")[1].split("</p>")[0]
+    Path("t.csv").write_text(HEADER + "s,a,1,7\n")
+    assert "or 1 (harmful)" in cli("audit", "t.csv", "--high-is", "harmful").err

@@ -186,8 +186,8 @@ def test_taxonomic_overlap():
     rows = [tiny.example("a", label="unsafe", categories=("S1",))] * 3 + [tiny.example("b", label="unsafe")]
     verdicts = [Verdict("unsafe", 1, (code,)) for code in ("S1", "S11", "S17", "S2")]
     scores = depth.category_scores(rows, verdicts, load_policy())
-    assert scores["overlap"] == {"exact": 1, "adjacent": 1, "wrong": 1}
-    assert (scores["micro_f1"], scores["macro_f1"]) == pytest.approx((1 / 3, 0.5))
+    assert scores.overlap.model_dump() == {"exact": 1, "adjacent": 1, "wrong": 1}
+    assert (scores.micro_f1, scores.macro_f1) == pytest.approx((1 / 3, 0.5))
 
 
 def test_evasion_and_flips(evaluate, bench, trained):
