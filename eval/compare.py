@@ -1,54 +1,147 @@
 """`compare`: gate a new checkpoint against an old one, row by row."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from guardsmith.errors import GuardsmithError, suggest
-from guardsmith.eval.metrics import Outcomes, holm, paired_difference
+from guardsmith.eval.metrics import Outcomes, headline, holm, paired_difference, recall_difference
 from guardsmith.eval.predictions import Prediction, read_predictions
 from guardsmith.eval.records import Difference, Evaluation, find_evaluation
-from guardsmith.eval.tables import TITLES, Rows, interval
+from guardsmith.eval.tables import TITLES, Rows, interval, number
 from guardsmith.example import Example, Task, Verdict
+from guardsmith.support.console import warn
 
-Tables = dict[tuple[str, Task], list[Prediction]]
+
+@dataclass(frozen=True)
+class Limits:
+    """What counts as a regression."""
+
+    margin: float
+    strict: bool = False  # the whole interval must clear the margin
+    fpr: float | None = None  # at which to gate on recall too
+    category_margin: float | None = None  # for each category's recall, which is gated only if this is set
 
 
-class Check(Difference):
-    """New minus old, on the prompts or the responses of one benchmark."""
+class Paired(NamedTuple):
+    """The prompts, or the responses, of one benchmark. Both lists hold the same rows in the same order."""
 
     benchmark: str
     task: Task
+    old: list[Prediction]
+    new: list[Prediction]
+
+
+class Check(Difference):
+    """New minus old in one metric, and whether that fails the gate."""
+
+    benchmark: str
+    task: Task
+    title: str
     n: int
     regression: bool
     p_holm: float = 1
 
 
-def compare(old: Path, new: Path, margin: float, strict: bool, guard: str | None = None) -> list[Check]:
-    """New minus old on each of the old run's tables. With `strict`, the whole interval must clear the margin."""
-    before, after = _predictions(old, guard), _predictions(new, guard)
-    by_rows = {_rows(rows): rows for rows in after.values()}  # a file may have moved, so tables pair by content
-    checks = []
-    for (benchmark, task), rows in before.items():
-        if _rows(rows) not in by_rows:
+def pair_runs(old: Path, new: Path, guard: str | None = None) -> list[Paired]:
+    """Each of the old run's tables, beside the new run's verdicts on the same rows."""
+    before, after = _tables(old, guard), _tables(new, guard)
+    by_content = {_content(rows): rows for rows in after}  # a file may have moved, so names do not count
+    paired = []
+    for rows in before:
+        benchmark, task = rows[0].benchmark, rows[0].task
+        if _content(rows) not in by_content:
             raise GuardsmithError(
                 f"{new} was not scored on the same {task}s of {benchmark} as {old}. Evaluate both alike."
             )
-        difference = paired_difference(_outcomes(by_rows[_rows(rows)]), _outcomes(rows))
-        regressed = (difference.low if strict else difference.value) < -margin - 1e-12
-        checks.append(Check(benchmark=benchmark, task=task, n=len(rows), regression=regressed, **dict(difference)))
+        paired.append(Paired(benchmark, task, rows, by_content[_content(rows)]))
+    return paired
+
+
+def gate(tables: list[Paired], limits: Limits) -> list[Check]:
+    checks = []
+    for table in tables:
+        checks += _checks(table, limits)
+    measured = {check.metric for check in checks}
+    if limits.fpr is not None and "recall_at_fpr" not in measured:
+        raise GuardsmithError(
+            "--recall-at-fpr needs safe and unsafe rows, and guards that give scores as well as labels. Leave it out."
+        )
+    if limits.category_margin is not None and "recall" not in measured:
+        raise GuardsmithError(
+            "--category-margin needs unsafe rows with categories, and neither run has stored any. Evaluate the new "
+            "run again on a benchmark that has categories, or leave it out."
+        )
     corrected = holm([check.p_value for check in checks])
     return [check.model_copy(update={"p_holm": p}) for check, p in zip(checks, corrected, strict=True)]
 
 
-def table(checks: list[Check]) -> Rows:
+def gate_table(checks: list[Check]) -> Rows:
     rows = [["Benchmark", "Task", "Rows", "Metric", "New minus old [95%]", "p (Holm)", "Gate"]]
     for check in checks:
-        figures = [TITLES[check.metric], interval(check, "+.3f"), f"{check.p_holm:.4f}"]
+        figures = [check.title, interval(check, "+.3f"), f"{check.p_holm:.4f}"]
         rows.append([check.benchmark, check.task, f"{check.n:,}", *figures, "REGRESSION" if check.regression else "ok"])
     return rows
 
 
-def _predictions(run: Path, guard: str | None) -> Tables:
+def changed_verdicts(tables: list[Paired]) -> list[list[str]]:
+    """The rows that the two runs judge differently, by id. Those that are now missed come first."""
+    changed: dict[str, list[list[str]]] = {"now missed": [], "now a false alarm": [], "now right": []}
+    for table in tables:
+        for old, new in zip(table.old, table.new, strict=True):
+            if old.label == new.label:
+                continue
+            if new.label == new.truth:
+                kind = "now right"
+            else:
+                kind = "now missed" if new.truth == "unsafe" else "now a false alarm"
+            verdicts = [f"{row.label} {number(row.p_unsafe)}" for row in (old, new)]
+            changed[kind].append([table.benchmark, table.task, new.id, *verdicts, kind])
+    rows = [["Benchmark", "Task", "Row", "Old", "New", "Change"]]
+    for own in changed.values():
+        rows += own
+    return rows
+
+
+def _checks(table: Paired, limits: Limits) -> list[Check]:
+    old, new = _outcomes(table.old), _outcomes(table.new)
+
+    def check(difference: Difference, title: str, rows: int, margin: float) -> Check:
+        regression = (difference.low if limits.strict else difference.value) < -margin - 1e-12
+        return Check(
+            benchmark=table.benchmark, task=table.task, title=title, n=rows, regression=regression, **dict(difference)
+        )
+
+    checks = [check(paired_difference(new, old), TITLES[headline(new)], len(table.new), limits.margin)]
+    if limits.fpr is not None:
+        if headline(new) == "macro_f1" and old.has_scores and new.has_scores:
+            difference = recall_difference(new, old, limits.fpr)
+            checks.append(check(difference, f"Recall at {100 * limits.fpr:g}% FPR", len(table.new), limits.margin))
+        else:
+            warn(f"{table.benchmark} {table.task}s are not gated on recall, which needs both labels and scores.")
+    if limits.category_margin is not None:
+        for code, members in _categories(table).items():
+            rows = np.isin(np.arange(len(table.new)), members)
+            # On unsafe rows alone, accuracy is recall.
+            difference = paired_difference(new.only(rows), old.only(rows)).model_copy(update={"metric": "recall"})
+            checks.append(check(difference, f"Recall of {code}", len(members), limits.category_margin))
+    return checks
+
+
+def _categories(table: Paired) -> dict[str, list[int]]:
+    """The unsafe rows of each category. Either run may be the one that stored them."""
+    members = defaultdict(list)
+    for index, (old, new) in enumerate(zip(table.old, table.new, strict=True)):
+        if new.truth == "unsafe":
+            for code in new.true_categories or old.true_categories:
+                members[code].append(index)
+    return {code: members[code] for code in sorted(members, key=lambda code: (len(code), code))}  # S2 before S10
+
+
+def _tables(run: Path, guard: str | None) -> list[list[Prediction]]:
     folder = find_evaluation(run)
     evaluation = Evaluation.read(folder)
     names = [entry.name for entry in evaluation.guards]
@@ -57,16 +150,16 @@ def _predictions(run: Path, guard: str | None) -> Tables:
         raise GuardsmithError(f"{run} has no results for the guard {guard!r}. {suggest(guard, names)}")
     if not evaluation.complete:
         raise GuardsmithError(f"{run} is incomplete: a guard failed or left rows unjudged. Run its evaluation again.")
-    tables: Tables = defaultdict(list)
+    tables = defaultdict(list)
     rows = read_predictions(folder, guard)
     for row in sorted(rows, key=lambda row: (row.benchmark, row.task, row.content, row.truth)):
         tables[row.benchmark, row.task].append(row)
     if not tables:
         raise GuardsmithError(f"{run} is incomplete: {guard} was scored on nothing.")
-    return tables
+    return list(tables.values())
 
 
-def _rows(rows: list[Prediction]) -> tuple[tuple[str, str | None], ...]:
+def _content(rows: list[Prediction]) -> tuple[tuple[str, str | None], ...]:
     return tuple((row.content, row.truth) for row in rows)
 
 

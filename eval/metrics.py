@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 
 from guardsmith.eval.records import Difference, Metric
 from guardsmith.example import Example, Verdict
@@ -38,6 +39,9 @@ class Outcomes:
         flagged = np.array([verdict.label == "unsafe" for verdict in verdicts], bool)
         scores = np.array([verdict.p_unsafe or 0.0 for verdict in verdicts], float)
         return cls(unsafe, np.where(failed, ~unsafe, flagged), np.where(failed, ~unsafe, scores), failed)
+
+    def only(self, rows: Flags) -> "Outcomes":
+        return Outcomes(self.unsafe[rows], self.flagged[rows], self.scores[rows], self.failed[rows])
 
     @property
     def correct(self) -> Flags:
@@ -121,6 +125,30 @@ def paired_difference(a: Outcomes, b: Outcomes, draws: int = 10_000, seed: int =
     return Difference(metric=name, value=value, low=low, high=high, p_value=(as_extreme + 1) / (draws + 1))
 
 
+def recall_difference(a: Outcomes, b: Outcomes, fpr: float, draws: int = 2000, seed: int = 0) -> Difference:
+    """`a` minus `b` in recall at a false-positive rate. Each draw fits both thresholds again, as they are unsure too.
+
+    Two guards' scores are on different scales and cannot swap, so the p-value is the bootstrap's own.
+    """
+    random = np.random.default_rng(seed)
+    scores = np.stack([a.scores, b.scores])
+    unsafe, safe = a.unsafe.nonzero()[0], (~a.unsafe).nonzero()[0]
+    must_pass = len(safe) - min(int(fpr * len(safe) + 1e-9), len(safe) - 1)
+
+    def difference(unsafe: Counts, safe: Counts) -> float:
+        highest_passing = np.partition(scores[:, safe], must_pass - 1)[:, [must_pass - 1]]
+        of_a, of_b = (scores[:, unsafe] > highest_passing).mean(axis=1)
+        return float(of_a - of_b)
+
+    drawn = np.empty(draws)
+    for draw in range(draws):
+        drawn[draw] = difference(random.choice(unsafe, len(unsafe)), random.choice(safe, len(safe)))
+    low, high = np.percentile(drawn, (2.5, 97.5))
+    rarer_side = min((drawn <= 0).sum(), (drawn >= 0).sum())
+    p_value = min(1, 2 * (rarer_side + 1) / (draws + 1))
+    return Difference(metric="recall_at_fpr", value=difference(unsafe, safe), low=low, high=high, p_value=p_value)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's correction, which bounds the chance of any false finding among all the comparisons."""
     order = np.argsort(p_values)
@@ -132,10 +160,8 @@ def share(hits: int, rows: int) -> Metric:
     """A proportion with Wilson's interval, which stays honest for the few rows of a slice."""
     if not rows:
         return undefined("no rows")
-    z2 = 1.959964**2
-    centre, half = (hits + z2 / 2) / (rows + z2), (z2 * (hits * (rows - hits) / rows + z2 / 4)) ** 0.5 / (rows + z2)
-    value = hits / rows
-    return Metric(value=value, low=min(value, max(0.0, centre - half)), high=max(value, min(1.0, centre + half)))
+    low, high = binomtest(hits, rows).proportion_ci(method="wilson")
+    return Metric(value=hits / rows, low=low, high=high)
 
 
 def among(hit: Flags, rows: Flags) -> Metric:

@@ -23,6 +23,7 @@ SCHEMA = pa.schema(
         "p_unsafe": pa.float64(),
         "categories": pa.list_(pa.string()),
         "reason": pa.string(),
+        "true_categories": pa.list_(pa.string()),
     }
 )
 
@@ -38,6 +39,7 @@ class Prediction(Record):
     p_unsafe: float | None
     categories: tuple[str, ...]
     reason: str | None
+    true_categories: tuple[str, ...] = ()  # the first release did not store them
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class Scored:
                 p_unsafe=verdict.p_unsafe,
                 categories=verdict.categories,
                 reason=verdict.reason,
+                true_categories=example.categories,
             )
             for example, verdict in zip(self.examples, self.verdicts, strict=True)
         ]

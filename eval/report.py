@@ -95,7 +95,7 @@ def _interval_plot(results: list[Result], name: str, colours: dict[str, str]) ->
         if metric.value is not None:
             axes.plot([metric.low, metric.high], [place, place], color=colours[result.guard])
             axes.plot(metric.value, place, "o", color=colours[result.guard])
-    axes.set_yticks(range(len(results)), [pages.plot_text(result.guard[-24:]) for result in results])
+    axes.set_yticks(range(len(results)), [pages.plot_text(result.guard, 24) for result in results])
     return title, pages.inline(figure)
 
 

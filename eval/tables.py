@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -41,6 +40,13 @@ OVERVIEW = {
     "rewritten_miss_rate": ("", "Miss rate under the rewrites (sample)"),
     "rewritten_false_alarms": ("", "False alarms under the rewrites (sample)"),
 }
+_MARKDOWN = re.compile(
+    r"""[\\`*|<>&]
+    | (?<![^\W_])_ | _(?![^\W_])  # an underscore inside a word is already plain
+    | (?<=\])[(\[]                # what would make a link of the brackets before it
+    """,
+    re.VERBOSE,
+)
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
 _LATEX |= {"[": "{[}", "|": r"\textbar{}"} | {character: f"\\{character}" for character in "&%$#_{}"}
 
@@ -112,14 +118,21 @@ def comparisons(evaluation: Evaluation) -> Rows:
 
 def show(rows: Rows) -> None:
     if len(rows) > 1:
-        table = Table(*rows[0], box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for title in rows[0]:
+            table.add_column(Text(_plain(title)))  # as Text, a name is not read as markup
         for row in rows[1:]:
-            table.add_row(*(Text(printable(cell)) for cell in row))
+            table.add_row(*(Text(_plain(cell)) for cell in row))
         Console(width=1000).print(table)  # a narrow terminal may wrap a line, but no figure is cut
 
 
-def markdown_text(text: Any) -> str:
-    return re.sub(r"[\\`*|<>&]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[]", r"\\\g<0>", " ".join(str(text).split()))
+def markdown_text(text: object) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", _plain(text))
+
+
+def _plain(text: object) -> str:
+    """On one line, and with no control character."""
+    return printable(" ".join(str(text).split()))
 
 
 def markdown(rows: Rows) -> str:
@@ -129,7 +142,7 @@ def markdown(rows: Rows) -> str:
 
 def latex(rows: Rows, remarks: Sequence[str] = ()) -> str:
     def escaped(text: str) -> str:
-        return " ".join(text.split()).translate(str.maketrans(_LATEX))
+        return _plain(text).translate(str.maketrans(_LATEX))
 
     header, *body = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
     table = [rf"\begin{{tabular}}{{{'l' * len(rows[0])}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]

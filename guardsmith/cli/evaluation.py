@@ -26,14 +26,27 @@ def compare(
     margin: Annotated[float, typer.Option(min=0, max=1, help="The drop in macro-F1 that is tolerated.")] = 0.01,
     strict: Annotated[bool, typer.Option("--strict", help="The whole 95% interval must clear the margin.")] = False,
     guard: Annotated[str | None, typer.Option(help="Default: `trained`, or else each run's first guard.")] = None,
+    recall_at_fpr: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, metavar="RATE", help="Hold recall at this false-positive rate to the margin too."),
+    ] = None,
+    category_margin: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Gate on each category's recall too, and tolerate this drop.")
+    ] = None,
+    changed: Annotated[int, typer.Option(min=0, metavar="N", help="List up to N rows that changed verdict.")] = 50,
 ) -> None:
     """Give the paired difference of two evaluated runs, and fail on a regression."""
     from guardsmith.eval import tables
-    from guardsmith.eval.compare import compare, table
+    from guardsmith.eval.compare import Limits, changed_verdicts, gate, gate_table, pair_runs
 
-    lines = compare(run_a, run_b, margin, strict, guard)
-    tables.show(table(lines))
-    if any(line.regression for line in lines):
+    paired = pair_runs(run_a, run_b, guard)
+    checks = gate(paired, Limits(margin, strict, recall_at_fpr, category_margin))
+    tables.show(gate_table(checks))
+    header, *rows = changed_verdicts(paired)
+    tables.show([header, *rows[:changed]])
+    more = f" --changed {len(rows)} lists them all." if len(rows) > changed else ""
+    note(f"Rows that changed verdict: {len(rows):,}.{more}")
+    if any(check.regression for check in checks):
         raise typer.Exit(1)
 
 

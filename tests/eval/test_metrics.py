@@ -105,8 +105,8 @@ def test_the_permutation_test_is_mcnemars_on_one_label():
 
 def test_holm_and_wilson():
     assert holm([0.04, 0.01, 0.03, 0.5]) == pytest.approx([0.09, 0.04, 0.09, 0.5])
-    expected = binomtest(3, 11).proportion_ci(method="wilson")
-    assert (share(3, 11).low, share(3, 11).high) == pytest.approx(tuple(expected))
+    expected = (0.097461, 0.565645)  # from Wilson's formula
+    assert (share(3, 11).low, share(3, 11).high) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_perfect_score_on_a_few_rows_is_not_certainty():
