@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from guardsmith.data_prep.ledger import Entry, Outcome, entry
-from guardsmith.data_prep.minhash import Match, find_matches, normalise
+from guardsmith.data_prep.minhash import Match, find_matches
+from guardsmith.data_prep.shingles import normalise
 from guardsmith.example import Example
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from guardsmith.data_prep.ledger import Outcome, entry
-from guardsmith.data_prep.minhash import find_matches, normalise
+from guardsmith.data_prep.minhash import find_matches
+from guardsmith.data_prep.shingles import normalise
 from guardsmith.example import TASKS, Example, Task
 
 

@@ -1,42 +1,31 @@
 """Near-duplicate search: MinHash bands propose pairs, and exact Jaccard similarity decides.
 
-The signatures are datasketch's, computed for thousands of texts at once. Its index is not used: its bands balance
-false against missed candidates and find under half of the pairs at the threshold, while ours are chosen for recall.
+datasketch's index is not used: its bands balance false against missed candidates and find under half of the pairs at
+the threshold, while ours are chosen for recall.
 """
 
 import math
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from datasketch import MinHash
 from numpy.typing import NDArray
 
+from guardsmith.data_prep.crowds import RareShingles
+from guardsmith.data_prep.shingles import GOLDEN, PERMUTATIONS, Indices, ranges, runs, shingles, signatures
 from guardsmith.support.console import progress
 
-SHINGLE = 5
-PERMUTATIONS = 192
 MISS_RATE = 0.002  # the chance that no band proposes a pair exactly at the threshold
-CHUNK_CHARS = 2**16  # what fits a core's cache
 CHUNK_PAIRS = 2**16
+CROWD = 200  # an item with more similar ones than this in its buckets, all told, is looked up by its rare shingles
 
 Item = tuple[str, ...]  # normalised texts; two items match when each of their fields does
-Indices = NDArray[np.intp]
 
 
 class Match(NamedTuple):
     earlier: int
     jaccard: float
-
-
-def normalise(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def shingles(text: str) -> set[str]:
-    return {text[start : start + SHINGLE] for start in range(max(1, len(text) - SHINGLE + 1))}
 
 
 def find_matches(items: Sequence[Item], threshold: float, references: int | None = None) -> dict[int, Match]:
@@ -60,43 +49,6 @@ def find_matches(items: Sequence[Item], threshold: float, references: int | None
     return dict(sorted(found.items()))
 
 
-def shingle_hashes(texts: Sequence[str]) -> tuple[NDArray[np.uint32], Indices]:
-    """A 32-bit hash of every shingle, and where each text's hashes start."""
-    padded = [text.ljust(SHINGLE, "\0") for text in texts]
-    points = np.frombuffer("".join(padded).encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.uint64)
-    rolling = np.zeros(len(points) - SHINGLE + 1, np.uint64)
-    for offset in range(SHINGLE):
-        rolling += points[offset : offset + len(rolling)]
-        rolling *= np.uint64(0x9E3779B97F4A7C15)
-    ends = np.cumsum([len(text) for text in padded])
-    straddling = (ends[:-1, None] - np.arange(1, SHINGLE)).ravel()
-    starts = np.concatenate([[0], ends[:-1]]) - np.arange(len(texts)) * (SHINGLE - 1)
-    return (np.delete(rolling, straddling) >> np.uint64(32)).astype(np.uint32), starts
-
-
-def signatures(texts: Sequence[str], count: int = PERMUTATIONS) -> NDArray[np.uint8]:
-    """The low byte of each MinHash value: a quarter of the memory, for one chance agreement in 256."""
-    multipliers, offsets = MinHash(num_perm=count, scheme="affine32").permutations
-    result = np.empty((len(texts), count), np.uint8)
-    with progress("Hashing", len(texts)) as advance:
-        for rows in _runs(np.fromiter((len(text) + SHINGLE for text in texts), np.intp), CHUNK_CHARS):
-            hashes, starts = shingle_hashes(texts[rows])
-            for shift, factor in (
-                (16, 0x85EBCA6B),
-                (13, 0xC2B2AE35),
-                (16, 1),
-            ):  # MurmurHash3's finaliser, as datasketch
-                hashes = (hashes ^ (hashes >> shift)) * np.uint32(factor)
-            permuted, minima = np.empty_like(hashes), np.empty((count, len(starts)), np.uint32)
-            for multiplier, offset, minimum in zip(multipliers, offsets, minima, strict=True):
-                np.multiply(hashes, multiplier, out=permuted)
-                permuted += offset
-                np.minimum.reduceat(permuted, starts, out=minimum)
-            result[rows] = minima.T
-            advance(len(starts))
-    return result
-
-
 def banding(threshold: float) -> tuple[int, int]:
     """The bands and their width: as selective as `MISS_RATE` allows, and no more bands than it takes."""
     for width in range(8, 0, -1):
@@ -106,11 +58,31 @@ def banding(threshold: float) -> tuple[int, int]:
     return PERMUTATIONS, 1
 
 
-def _runs(sizes: Indices, limit: int) -> Iterator[slice]:
-    """Consecutive slices whose sizes add up to about `limit`."""
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // limit)) + 1
-    edges = [0, *cuts.tolist(), len(sizes)] if len(sizes) else []
-    return map(slice, edges[:-1], edges[1:])
+class _Buckets(NamedTuple):
+    """The items that agree in one band with at least one other, bucket by bucket and in their order within each."""
+
+    items: Indices
+    bucket: Indices  # of each item
+    references: Indices  # those of the items that are references
+    first: Indices  # for each item, where its bucket starts in `references`
+    earlier: Indices  # and how many of those come before it
+
+
+def _buckets(band: NDArray[np.uint8], is_reference: NDArray[np.bool_]) -> _Buckets:
+    key_bytes = np.zeros((len(band), 8), np.uint8)
+    key_bytes[:, : band.shape[1]] = band
+    # With the index in the low bits, one plain sort groups the buckets and orders each by position.
+    bits = np.uint64(len(band).bit_length())
+    keys = (key_bytes.view(np.uint64).ravel() * GOLDEN) >> bits << bits
+    packed = np.sort(keys | np.arange(len(band), dtype=np.uint64))
+    opens = np.concatenate([[True], np.diff(packed >> bits) != 0])
+    alone = opens & np.append(opens[1:], True)
+    packed, opens = packed[~alone], opens[~alone]
+
+    items = (packed ^ (packed >> bits << bits)).astype(np.intp)
+    references_before = np.cumsum(is_reference[items]) - is_reference[items]
+    first = np.maximum.accumulate(np.where(opens, references_before, 0))
+    return _Buckets(items, opens.cumsum(), items[is_reference[items]], first, references_before - first)
 
 
 class _Search:
@@ -133,38 +105,83 @@ class _Search:
         # The fields share each band, so a pair that is alike in only one of them is seldom proposed.
         fields = [signatures(texts, PERMUTATIONS // len(self.items[0])) for texts in zip(*self.items, strict=True)]
         self.signatures = np.stack(fields, axis=2).reshape(len(self.items), -1)
-        bands, width = banding(self.threshold)
-        with progress("Matching", bands) as advance:
-            for band in range(bands):
-                self._search_band(self.signatures[:, band * width : (band + 1) * width])
+        count, width = banding(self.threshold)
+        columns = (self.signatures[:, band * width : (band + 1) * width] for band in range(count))
+        bands = [_buckets(band, self.is_reference) for band in columns]
+
+        crowded = self._crowded(bands)
+        with progress("Matching", count) as advance:
+            for buckets in bands:
+                self._search_band(buckets, ~crowded[buckets.items])
                 advance(1)
+        self._try_leaders(bands, crowded)
+        self._search_crowd(bands, crowded & self.unmatched)
         return self.matches
 
-    def _search_band(self, band: NDArray[np.uint8]) -> None:
-        key_bytes = np.zeros((len(band), 8), np.uint8)
-        key_bytes[:, : band.shape[1]] = band
-        # With the index in the low bits, one plain sort groups the buckets and orders each by position.
-        bits = np.uint64(len(band).bit_length())
-        keys = (key_bytes.view(np.uint64).ravel() * np.uint64(0x9E3779B97F4A7C15)) >> bits << bits
-        packed = np.sort(keys | np.arange(len(band), dtype=np.uint64))
-        order = (packed & ((np.uint64(1) << bits) - np.uint64(1))).astype(np.intp)
-        opens_bucket = np.concatenate([[True], np.diff(packed >> bits) != 0])
-        references = order[self.is_reference[order]]
-        references_before = np.cumsum(self.is_reference[order]) - self.is_reference[order]
-        first = np.maximum.accumulate(np.where(opens_bucket, references_before, 0))
-        queries, left, step = order, references_before - first, 1
-        while (active := (left > 0) & self.unmatched[queries]).any():
+    def _crowded(self, bands: list[_Buckets]) -> NDArray[np.bool_]:
+        """The items for which the bands propose many similar ones, as they do for rows that share a template."""
+        proposals = np.zeros(len(self.items), np.intp)
+        for buckets in bands:
+            asking = self.unmatched[buckets.items] & (proposals[buckets.items] <= CROWD) & (buckets.earlier > 1)
+            queries, leaders = buckets.items[asking], buckets.references[buckets.first[asking]]
+            # Unlike items also meet in buckets, over a common word, but their signatures dismiss them cheaply.
+            similar = self._agreement(queries, leaders) >= self.threshold * PERMUTATIONS / 3
+            sizes = np.bincount(buckets.bucket[self.is_reference[buckets.items]])
+            proposals[queries] += sizes[buckets.bucket[asking]] * similar
+        return proposals > CROWD
+
+    def _search_band(self, buckets: _Buckets, asking: NDArray[np.bool_]) -> None:
+        queries, first, left = buckets.items[asking], buckets.first[asking], buckets.earlier[asking]
+        step = 1
+        while True:
+            active = (left > 0) & self.unmatched[queries]
+            if not active.any():
+                return
             queries, first, left = queries[active], first[active], left[active]
             counts = np.minimum(left, step)
-            for run in _runs(counts, CHUNK_PAIRS):
-                within = np.arange(counts[run].sum()) - np.repeat(np.cumsum(counts[run]) - counts[run], counts[run])
-                self._verify(
-                    np.repeat(queries[run], counts[run]), references[np.repeat(first[run], counts[run]) + within]
-                )
+            for run in runs(counts, CHUNK_PAIRS):
+                self._verify(np.repeat(queries[run], counts[run]), buckets.references[ranges(first[run], counts[run])])
             first, left, step = first + counts, left - counts, step * 4
 
+    def _try_leaders(self, bands: list[_Buckets], crowded: NDArray[np.bool_]) -> None:
+        """A crowd of true copies is settled by one likely comparison each, with the first item of a bucket."""
+        untried = crowded.copy()
+        for buckets in bands:
+            asking = untried[buckets.items] & (buckets.earlier > 0)
+            queries, leaders = buckets.items[asking], buckets.references[buckets.first[asking]]
+            likely = self._agreement(queries, leaders) >= self.threshold * PERMUTATIONS
+            self._verify(queries[likely], leaders[likely])
+            untried[queries[likely]] = False
+
+    def _search_crowd(self, bands: list[_Buckets], asking: NDArray[np.bool_]) -> None:
+        """Look these items up among all that any band would have proposed for one of them."""
+        if not asking.any():
+            return
+        proposed = np.zeros_like(asking)
+        for buckets in bands:
+            shares_bucket = np.isin(buckets.bucket, buckets.bucket[asking[buckets.items]], kind="table")
+            proposed[buckets.items[shares_bucket]] = True
+        pool = np.flatnonzero(proposed)
+        fields = [RareShingles(texts) for texts in zip(*(self.items[item] for item in pool.tolist()), strict=True)]
+        references, queries = np.flatnonzero(self.is_reference[pool]), np.flatnonzero(asking[pool])
+
+        # Every field must match, so each item is looked up by the one that says most about it.
+        best_field = np.argmin([field.cost(queries, self.threshold) for field in fields], axis=0)
+        with progress("Matching rows that share a template", len(fields) * len(references)) as advance:
+            for number, field in enumerate(fields):
+                left = queries[best_field == number]
+                for block in field.blocks(references):
+                    for asked, found in field.candidates(left, block, self.threshold):
+                        self._verify(pool[asked], pool[found])
+                    left = left[self.unmatched[pool[left]]]
+                    advance(len(block))
+
+    def _agreement(self, queries: Indices, candidates: Indices) -> NDArray[np.int16]:
+        agreement: NDArray[np.int16] = (self.signatures[queries] == self.signatures[candidates]).sum(1, dtype=np.int16)
+        return agreement
+
     def _verify(self, queries: Indices, candidates: Indices) -> None:
-        agreement = (self.signatures[queries] == self.signatures[candidates]).sum(axis=1, dtype=np.int16)
+        agreement = self._agreement(queries, candidates)
         plausible = np.flatnonzero(agreement >= self.least_agreement)
         best_first = plausible[np.lexsort((-agreement[plausible], queries[plausible]))]
         for pair in zip(queries[best_first].tolist(), candidates[best_first].tolist(), strict=True):

@@ -9,7 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from guardsmith.data_prep.ledger import Entry, Outcome, entry
-from guardsmith.data_prep.minhash import Match, normalise
+from guardsmith.data_prep.minhash import Match
+from guardsmith.data_prep.shingles import normalise
 from guardsmith.example import SPLITS, Example, Split
 from guardsmith.recipe.data import SplitSettings
 from guardsmith.support.storage import digest

@@ -1,5 +1,6 @@
 import random
 from pathlib import Path
+from string import ascii_lowercase
 
 import numpy as np
 import pytest
@@ -8,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from guardsmith.data_prep import minhash
-from guardsmith.data_prep.minhash import find_matches, normalise
+from guardsmith.data_prep import minhash, shingles
+from guardsmith.data_prep.minhash import find_matches
+from guardsmith.data_prep.shingles import normalise
 from guardsmith.data_prep.sources import find_source
 from guardsmith.data_prep.unify import load_source
 from guardsmith.recipe.reading import ReadSettings
@@ -75,11 +77,13 @@ def test_tiny_texts_equal_brute_force_with_and_without_references(texts, referen
     assert all(match.earlier < references for match in against.values())
 
 
-def test_signatures_are_datasketchs():
+@pytest.mark.parametrize("many", [0, 50])
+def test_signatures_are_datasketchs(many):
     texts = ["a", "a rather longer text, with ünicode 🙂", "five!"]
-    for text, signature in zip(texts, minhash.signatures(texts), strict=True):
-        reference = MinHash(num_perm=minhash.PERMUTATIONS, hashfunc=int)
-        reference.update_batch(minhash.shingle_hashes([text])[0].tolist())
+    texts += [f"one of many, {n}" for n in range(many)]
+    for text, signature in zip(texts, shingles.signatures(texts), strict=True):
+        reference = MinHash(num_perm=shingles.PERMUTATIONS, hashfunc=int)
+        reference.update_batch(shingles.shingle_hashes([text])[0].tolist())
         assert (reference.hashvalues.astype(np.uint8) == signature).all()
 
 
@@ -90,6 +94,38 @@ def test_a_crowd_of_copies_costs_about_one_comparison_each(monkeypatch, suffix):
     text = tiny.sentence(random.Random(0), 15) + suffix
     assert len(find_matches([(text.format(n),) for n in range(50_000)], 0.8)) == 49_999
     assert sum(pairs) < 100_000
+
+
+def templated(count, shuffler, templates=1, fewest=11, most=11):
+    """Short requests inside long frames, from a vocabulary small enough that they often share a word."""
+    words = ["".join(shuffler.choices(ascii_lowercase, k=shuffler.randint(2, 8))) for _ in range(3000)]
+    frames = [" ".join(shuffler.choices(words, k=45)) for _ in range(templates)]
+    requests = (" ".join(shuffler.choices(words, k=shuffler.randint(fewest, most))) for _ in range(count))
+    return [f"{shuffler.choice(frames)} {request}" for request in requests]
+
+
+@pytest.mark.parametrize(("threshold", "templates", "fewest"), [(0.8, 1, 5), (0.8, 3, 9), (0.7, 2, 10)])
+def test_templated_rows_equal_brute_force(threshold, templates, fewest):
+    shuffler = random.Random(1)
+    texts = templated(600, shuffler, templates, fewest, 16)
+    texts += [text[: -shuffler.randint(20, 60)] + text[:-35:-1] for text in texts[:150]]  # around the threshold
+    shuffler.shuffle(texts)
+    similarity = brute_force(texts)
+    found, expected = check(texts, threshold, similarity)
+    assert 30 < found == expected < 600
+    against = find_matches([(text,) for text in texts], threshold, 300)
+    assert set(against) == {n for n in range(300, 750) if similarity[n, :300].max() >= threshold}
+
+
+@pytest.mark.parametrize("fields", ["template", "template, same context", "same text, template"])
+def test_templated_rows_are_not_compared_pair_by_pair(monkeypatch, fields):
+    verify, pairs = minhash._Search._verify, []
+    monkeypatch.setattr(minhash._Search, "_verify", lambda self, q, c: pairs.append(len(q)) or verify(self, q, c))
+    texts = templated(1000, random.Random(0))
+    texts.append(texts[500] + " please")
+    items = [tuple(text if field == "template" else field for field in fields.split(", ")) for text in texts]
+    assert {row: match.earlier for row, match in find_matches(items, 0.8).items()} == {1000: 500}
+    assert sum(pairs) < 3000
 
 
 def test_the_command_counts_rows_and_tells_responses_apart(cli):

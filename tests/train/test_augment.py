@@ -2,7 +2,8 @@ import json
 from pathlib import Path
 from typing import get_args
 
-from guardsmith.data_prep.minhash import find_matches, normalise
+from guardsmith.data_prep.minhash import find_matches
+from guardsmith.data_prep.shingles import normalise
 from guardsmith.recipe.values import RewriteKind
 from guardsmith.text import rewrites
 from guardsmith.train.augment import augment
