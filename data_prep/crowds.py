@@ -53,7 +53,8 @@ class RareShingles:
     def cost(self, rows: Indices, threshold: float) -> NDArray[np.int32]:
         """How frequent the last shingle is that each of these texts would need, against one of its own size."""
         needed = self.sizes[rows] * (1 - threshold) / (1 + threshold)
-        return self.frequency.take(self.tokens[self.starts[rows] + needed.astype(np.intp)])
+        frequency: NDArray[np.int32] = self.frequency[self.tokens[self.starts[rows] + needed.astype(np.intp)]]
+        return frequency
 
     def blocks(self, references: Indices) -> Iterator[Indices]:
         """References of nearly one size, the smallest first.
