@@ -1,5 +1,6 @@
 """Getting a source's tables: from beside the source file, from `data.root`, from a pinned address or from the Hub."""
 
+import hashlib
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -8,33 +9,37 @@ from guardsmith.data_prep.sources import Location, Source
 from guardsmith.errors import GuardsmithError, brief
 from guardsmith.names import fold
 from guardsmith.reading.decoding import decode, read_bytes
-from guardsmith.reading.tables import Record, clean_records, read_records
+from guardsmith.reading.folders import list_files
+from guardsmith.reading.pieces import Piece, Record, Table, clean_records
+from guardsmith.reading.problems import Broken
+from guardsmith.reading.tables import read_table
 from guardsmith.support.downloads import TIMEOUT_SECONDS, download
 from guardsmith.support.storage import file_digest
 
 LEAVE_OUT = "or leave it out of data.sources and eval.benchmarks"
 
 
-class Table(NamedTuple):
-    records: list[Record]
-    origin: str
+class Fetched(NamedTuple):
+    table: Table
     revision: str
 
 
-def fetch(source: Source, location: Location, root: Path | None, wanted: set[str], item: str = "") -> Table:
+def fetch(source: Source, location: Location, root: Path | None, wanted: set[str], item: str = "") -> Fetched:
     path = find_file(source, location, root, item)
     if path is None:
         return _from_hub(source, location)
     if location.lines:
-        values = decode(read_bytes(path), path).removesuffix("\n").split("\n")
+        values = decode(read_bytes(path), path, source.encoding).removesuffix("\n").split("\n")
         # The line number keeps a blank line from being dropped, which would shift every later label.
         numbered = ({location.lines: value.rstrip("\r"), "line": line} for line, value in enumerate(values, 1))
-        records = clean_records(numbered, str(path))
+        table = Table(str(path), [Piece(str(path), "lines", clean_records(numbered, str(path)))])
     else:
-        records = read_records(path, wanted, source.encoding, location.header)
-    if location.nested:
-        records = [row for record in records for row in _unnest(record, location.nested, path)]
-    return Table(records, str(path), f"sha256:{file_digest(path)}")
+        table = read_table(path, wanted, source.encoding, location.header)
+    for piece in table.pieces if location.nested else ():
+        piece.records = [row for record in piece.records for row in _unnest(record, location.nested, path)]
+    digests = [file_digest(shard.path) for shard in list_files(path).shards]
+    revision = digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+    return Fetched(table, f"sha256:{revision}")
 
 
 def find_file(source: Source, location: Location, root: Path | None, item: str = "") -> Path | None:
@@ -43,7 +48,7 @@ def find_file(source: Source, location: Location, root: Path | None, item: str =
         return source.folder / location.path
     local = (location.local or "").replace("{item}", item)
     if root is not None:
-        if local and (path := root / local).is_file():
+        if local and (path := root / local).exists():
             return path
         raise GuardsmithError(
             f"{source.name}: data.root has no {local or 'copy of it'}. Put the file there, unset data.root to "
@@ -59,6 +64,8 @@ def find_file(source: Source, location: Location, root: Path | None, item: str =
 
 def _unnest(value: object, names: tuple[str, ...], path: Path) -> list[Record]:
     """One record for each item of the innermost lists, with the keys that lead to it."""
+    if isinstance(value, Broken):
+        raise value.error(str(path))
     column, inner = fold(names[0]), names[1:]
     if not inner and isinstance(value, list):
         return [{column: item} for item in value]
@@ -71,9 +78,11 @@ def _unnest(value: object, names: tuple[str, ...], path: Path) -> list[Record]:
     raise GuardsmithError(f"{path}: the level {column} is not {expected}. Give `nested` one name for each level.")
 
 
-def _from_hub(source: Source, location: Location) -> Table:
+def _from_hub(source: Source, location: Location) -> Fetched:
     from datasets import load_dataset
     from huggingface_hub import HfApi
+
+    from guardsmith.reading.columnar import class_names
 
     assert source.hub is not None
     origin = "/".join(filter(None, (source.hub, location.hub_config, location.hub_split)))
@@ -90,4 +99,5 @@ def _from_hub(source: Source, location: Location) -> Table:
             f"https://huggingface.co/datasets/{source.hub} and run `hf auth login`. Otherwise check the network, "
             f"set data.root to a folder of local copies, {LEAVE_OUT}."
         ) from error
-    return Table(clean_records(rows, origin), origin, commit or "local")
+    piece = Piece(origin, "a dataset", clean_records(rows, origin), class_names=class_names(rows.features.to_dict()))
+    return Fetched(Table(origin, [piece]), commit or "local")

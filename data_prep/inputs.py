@@ -1,11 +1,13 @@
 """Whether prepared data still answers to its recipe."""
 
+import os
 from pathlib import Path
 
 from guardsmith.data_prep.sources import Source
 from guardsmith.data_prep.store import DataInputs, DataManifest
 from guardsmith.errors import GuardsmithError
 from guardsmith.policy import Policy
+from guardsmith.reading.folders import is_collection, list_files
 from guardsmith.recipe import Recipe
 from guardsmith.records import identity
 from guardsmith.support.config import BUNDLED
@@ -57,4 +59,7 @@ def _files(source: Source, root: Path | None) -> dict[str, Path]:
             folder = source.folder if location.path else root
             if folder and (folder / name).is_file():
                 found[name] = folder / name
+            elif folder and name and is_collection(folder / name):
+                for shard in list_files(folder / name).shards:
+                    found[os.path.relpath(shard.path, folder)] = shard.path
     return found

@@ -1,13 +1,16 @@
 """What a source file declares: where a dataset is, who labelled it, and how its rows become examples."""
 
+import os
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import SPLITS, Split
-from guardsmith.recipe.reading import ReadSettings
+from guardsmith.reading.folders import is_collection
+from guardsmith.recipe.reading import Columns, ReadSettings
 from guardsmith.recipe.values import Names
 from guardsmith.records import Settings
 from guardsmith.support.config import bundled, locate, read_extended, validate
@@ -33,7 +36,7 @@ class Part(Location):
     join_on: str | None = None
     each: Names = ()  # repeat the part with each of these as `item`, in `derive`, `local` and `url`
     derive: dict[str, str] = Field(default_factory=dict)
-    columns: dict[str, str | None] = Field(default_factory=dict)
+    columns: Columns = Field(default_factory=dict)
 
 
 class Coverage(Settings):
@@ -66,6 +69,9 @@ class Source(ReadSettings):
     coverage: Coverage = Coverage()
     folder: Path = Path()
     shares_groups: bool = False  # with other such sources, as a user's train.csv and test.csv do
+    # The other files that the same settings read. They do not change its rows, so they are no part of its identity.
+    companions: Names = Field((), exclude=True)
+    one_split: Split | None = None  # take only the rows that a folder's names or a column put there
 
     @property
     def is_remote(self) -> bool:
@@ -76,11 +82,15 @@ class Source(ReadSettings):
         return [(part, item) for part in self.parts for item in part.each or ("",)]
 
     def includes(self, other: "Source") -> bool:
-        return self.folder == other.folder and all(part in self.parts for part in other.parts)
+        same_rows = self.folder == other.folder and self.one_split in (None, other.one_split)
+        return same_rows and all(part in self.parts for part in other.parts)
 
     def only(self, split: Split) -> "Source":
-        if not (parts := tuple(part for part in self.parts if part.split == split)):
-            raise GuardsmithError(f"The source {self.name} has no {split} split. Name it without ':{split}'.")
+        if not any(part.split or part.path is None for part in self.parts):
+            return self.model_copy(update={"one_split": split})
+        parts = tuple(part for part in self.parts if part.split == split)
+        if not parts:
+            raise no_such_split(self.name, split)
         return self.model_copy(update={"parts": parts})
 
     def as_benchmark(self) -> "Source":
@@ -88,20 +98,29 @@ class Source(ReadSettings):
         return self.only("test") if any(part.split == "test" for part in self.parts) else self
 
 
+def no_such_split(name: str, split: Split) -> GuardsmithError:
+    return GuardsmithError(f"The source {name} has no {split} split. Name it without ':{split}'.")
+
+
 def find_source(name: str, settings: ReadSettings) -> Source:
     """A bundled source, a source file, or a table read with `settings`. `NAME:SPLIT` takes one split of a source."""
     stem, _, split = name.rpartition(":")
     if stem and split in SPLITS and not Path(name).exists():
         return find_source(stem, settings).only(split)
-    path = locate(name, "source", "sources")
+    path = Path(name).expanduser()
+    if name in bundled("sources") or not is_collection(path):
+        path = locate(name, "source", "sources")
     if path.suffix not in (".yaml", ".yml"):
         options = {key: getattr(settings, key) for key in ReadSettings.model_fields}
-        stem = path.name.split(".")[0] or path.name
-        return Source(name=stem, parts=(Part(path=str(path)),), shares_groups=True, **options)
-    values = read_extended(path, "source", "sources")
+        listed = [name for key in ("sources", "benchmarks", "suites") for name in getattr(settings, key, ())]
+        parts = (Part(path=str(path)),)
+        return Source(name=_short_name(path), parts=parts, shares_groups=True, companions=tuple(listed), **options)
+    values = read_extended(path, "source", "sources", partial(_anchor_paths, path.parent))
     source = validate(Source, {"name": path.stem, "folder": path.parent, **values}, str(path))
     # A recipe's category names come first, so that bundled sources can serve a policy of the user's own.
-    return source.model_copy(update={"categories": source.categories | settings.categories})
+    categories = source.categories | settings.categories
+    skip_bad_rows = source.skip_bad_rows or settings.skip_bad_rows
+    return source.model_copy(update={"categories": categories, "skip_bad_rows": skip_bad_rows})
 
 
 def find_sources(names: tuple[str, ...], settings: ReadSettings) -> list[Source]:
@@ -110,4 +129,37 @@ def find_sources(names: tuple[str, ...], settings: ReadSettings) -> list[Source]
     taken = [source.name for source in sources.values()]
     clashes = {name for name, source in sources.items() if taken.count(source.name) > 1}
     clashes -= bundled("sources").keys()
-    return [s.model_copy(update={"name": name}) if name in clashes else s for name, s in sources.items()]
+    found = []
+    for name, source in sources.items():
+        companions = tuple(dict.fromkeys((*names, *source.companions))) if source.shares_groups else ()
+        own_name = name if name in clashes else source.name
+        found.append(source.model_copy(update={"name": own_name, "companions": companions}))
+    return found
+
+
+def _short_name(path: Path) -> str:
+    """A file's or folder's name without its suffixes. A glob takes its folder's."""
+    while is_collection(path) and not path.is_dir():
+        path = path.parent
+    name = path.resolve().name if path.is_dir() else path.name
+    return name.split(".")[0] or name
+
+
+def _anchor_paths(home: Path, values: dict[str, Any], folder: Path) -> None:
+    """Rewrite the paths of a file in `folder` for the file in `home` that inherits them."""
+    way = os.path.relpath(folder.resolve(), home.resolve())
+    parts = values.get("parts")
+    if way == "." or not isinstance(parts, list):
+        return
+
+    def anchored(location: Any) -> Any:
+        if not isinstance(location, dict):
+            return location
+        location = dict(location)  # YAML's aliases may share it between parts
+        if isinstance(location.get("path"), str):
+            location["path"] = str(Path(way, location["path"]))
+        if "join" in location:
+            location["join"] = anchored(location["join"])
+        return location
+
+    values["parts"] = [anchored(part) for part in parts]

@@ -1,25 +1,23 @@
 """From a source's tables to examples with one label space: safe or unsafe, and the policy's codes."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from jinja2 import StrictUndefined, TemplateError
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-
-from guardsmith.data_prep.fetch import Table, fetch
+from guardsmith.data_prep.derive import derive, join
+from guardsmith.data_prep.fetch import fetch
 from guardsmith.data_prep.ledger import Entry, entry
-from guardsmith.data_prep.sources import Part, Source
-from guardsmith.errors import GuardsmithError, brief, suggest
+from guardsmith.data_prep.sources import Part, Source, find_source, no_such_split
+from guardsmith.errors import GuardsmithError, suggest
 from guardsmith.example import Example
 from guardsmith.names import fold
 from guardsmith.policy import Policy
-from guardsmith.reading.examples import RowReader, wanted_columns
-from guardsmith.reading.tables import Record
+from guardsmith.reading.examples import check_unsafe_values, label_rule, read_rows, require_examples, rests_on_inference
+from guardsmith.reading.labels import LabelRule
+from guardsmith.reading.layout import named_roles, wanted_columns
 
 
 @dataclass
@@ -31,34 +29,89 @@ class Loaded:
 
 def load_source(source: Source, root: Path | None, keep: Collection[str] = ()) -> Loaded:
     """Every example of a source, with ids that are unique across sources and the source's own category names."""
-    loaded, seen = Loaded(), Counter[str]()
+    loaded, rules = _load(source, root, keep)
+    # One file may well be all safe. The unsafe value is in doubt only if no file that it serves has it.
+    doubted = next(filter(rests_on_inference, rules), None)
+    if doubted and not any(rule.found_unsafe for rule in rules) and not _companions_have_unsafe(source):
+        check_unsafe_values(doubted, source, source.name)
+    return loaded
+
+
+def _load(source: Source, root: Path | None, keep: Collection[str]) -> tuple[Loaded, list[LabelRule]]:
+    loaded, rules, seen = Loaded(), [], Counter[str]()
     for part, item in source.tables():
-        settings = source.model_copy(update={"columns": source.columns | part.columns})
-        table = fetch(source, part, root, wanted := wanted_columns(settings), item)
-        loaded.revisions[table.origin] = table.revision
+        settings = _part_settings(source, part)
+        wanted = wanted_columns(settings)
+        table, loaded.revisions[table.origin] = fetch(source, part, root, wanted, item)
         if part.join:
-            extra = fetch(source, part.join, root, wanted | {part.join_on or ""}, item)
-            loaded.revisions[extra.origin] = extra.revision
-            _join(table, extra, part.join_on)
-        included = list(_derive(source, part, table, item))
-        columns = {name for record in table.records for name in record}
-        reader = RowReader(settings, columns, table.origin, (*keep, *source.slices), source.ambiguous)
+            extra, loaded.revisions[extra.origin] = fetch(source, part.join, root, wanted | {part.join_on or ""}, item)
+            join(table, extra, part.join_on)
+        included = list(derive(source, part, table, item))
+        rules.append(label_rule(settings))
         tag = [word for word in (part.split, item) if word and len(source.parts) + len(part.each) > 1]
         prefix = "/".join([source.name, *tag])
-        for example in reader.read(enumerate(table.records, 1)):
-            seen[name := f"{prefix}/{example.id}"] += 1
-            example = replace(
+
+        # Read apart, so that a row which `where` leaves out casts no vote on one that stays.
+        examples: list[Example] = []
+        for wish in dict.fromkeys(included):
+            rows = [row for row, is_included in enumerate(included, 1) if is_included == wish]
+            reading = read_rows(table, rows, settings, rules[-1], (*keep, *source.slices), source.ambiguous)
+            if wish:
+                require_examples(reading)
+            examples += reading.examples
+            for row, error in reading.skipped:
+                piece, own_row = table.place(row)
+                bad = Example(f"{prefix}/row {row}", (), source=source.name, file=piece.origin, row=own_row)
+                loaded.left_out.append(entry(bad, "unify", f"bad row: {error.reason}"))
+
+        for example in sorted(examples, key=lambda example: example.row):
+            piece, own_row = table.place(example.row)
+            name = f"{prefix}/{example.id}"
+            seen[name] += 1
+            placed = replace(
                 example,
                 id=name if seen[name] == 1 else f"{name}#{seen[name]}",
                 source=source.name,
                 group=example.group and f"{'' if source.shares_groups else source.name}/{example.group}",
                 split=part.split or example.split,
+                file=piece.origin,
+                row=own_row,
             )
-            if included[example.row - 1]:
-                loaded.examples.append(example)
-            else:
-                loaded.left_out.append(entry(example, "unify", "outside the source's label rule"))
-    return loaded
+            if not included[example.row - 1]:
+                loaded.left_out.append(entry(placed, "unify", "outside the source's label rule"))
+            elif source.one_split in (None, placed.split):
+                loaded.examples.append(placed)
+    if source.one_split and not loaded.examples:
+        raise no_such_split(source.name, source.one_split)
+    return loaded, rules
+
+
+def _part_settings(source: Source, part: Part) -> Source:
+    """A text column that the source derives is as good as named, whatever format the others look like."""
+    settings = source.model_copy(update={"columns": source.columns | part.columns})
+    named = named_roles(settings)
+    taken = {name for names in named.values() for name in names}
+    derived = {}
+    for name in map(fold, source.derive | part.derive):
+        if (
+            name in ("text", "prompt", "messages")
+            and name not in taken
+            and named.keys().isdisjoint({"prompt", "messages"})
+        ):
+            derived[name] = name
+    return settings.model_copy(update={"columns": derived | settings.columns})
+
+
+def _companions_have_unsafe(source: Source) -> bool:
+    for name in source.companions:
+        # What is wrong with another file is reported when that file's turn comes.
+        with suppress(GuardsmithError):
+            other = find_source(name, source)
+            if other.shares_groups and other.parts != source.parts:
+                _, rules = _load(other, None, ())
+                if any(rule.found_unsafe for rule in rules):
+                    return True
+    return False
 
 
 def with_codes(examples: list[Example], source: Source, policy: Policy, strict: bool = True) -> list[Example]:
@@ -84,43 +137,3 @@ def with_codes(examples: list[Example], source: Source, policy: Policy, strict: 
             raise GuardsmithError(f"{example.file}, row {example.row}: {error}") from None
 
     return [mapped(e) if e.label == "unsafe" and e.subcategories else e for e in examples]
-
-
-def flagged(row: Record, pattern: str) -> list[str]:
-    """For one-hot columns: what the pattern's group captures in the name of each column that is set."""
-    matches = (re.fullmatch(pattern, name) for name, value in row.items() if value and "1" in value)
-    return [match[1] for match in matches if match]
-
-
-def _derive(source: Source, part: Part, table: Table, item: str) -> Iterator[bool]:
-    """Add the derived columns to each record, and yield whether the source includes it."""
-    environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
-    environment.globals |= {"flagged": flagged, "item": item, "split": part.split}
-
-    def compiled(expression: str) -> Callable[..., Any]:
-        return environment.compile_expression(expression, undefined_to_none=False)
-
-    row = 0
-    try:
-        derived = {fold(name): compiled(text) for name, text in (source.derive | part.derive).items()}
-        where = compiled(source.where) if source.where else None
-        for row, record in enumerate(table.records, 1):  # noqa: B007
-            for name, expression in derived.items():
-                value = expression(row=record)
-                record[name] = value if isinstance(value, list | dict | None) else str(value)
-            yield where is None or bool(where(row=record))
-    except (TemplateError, TypeError, ValueError) as error:
-        raise GuardsmithError(
-            f"{table.origin}, row {row}: a `derive` or `where` expression of the source {source.name} failed "
-            f"({brief(error)}). Check it against the file's columns, written in lower case with underscores."
-        ) from error
-
-
-def _join(table: Table, extra: Table, key: str | None) -> None:
-    if key is None and len(table.records) != len(extra.records):
-        raise GuardsmithError(f"{table.origin} and {extra.origin} differ in length, so their lines cannot be paired.")
-    by_key = {record.get(key) if key else index: record for index, record in enumerate(extra.records)}
-    for index, record in enumerate(table.records):
-        if (match := by_key.get(record.get(key) if key else index)) is None:
-            raise GuardsmithError(f"{table.origin}, row {index + 1}: {extra.origin} has no row with this {key}.")
-        record |= match | record

@@ -11,6 +11,7 @@ from guardsmith.data_prep.ledger import Entry, Outcome, entry
 from guardsmith.data_prep.sources import Source
 from guardsmith.data_prep.unify import Loaded, load_source
 from guardsmith.example import Example
+from guardsmith.reading.layout import named_roles
 from guardsmith.recipe.data import DataSettings
 from guardsmith.support.console import note
 from guardsmith.support.storage import digest
@@ -20,9 +21,10 @@ LABEL_ROLES = ("label", "prompt_label", "response_label")
 
 def load_unlabelled(source: Source, root: Path | None) -> Loaded:
     """The source's rows, stripped of all that it says about them."""
-    label_columns = []
+    label_columns: list[str] = []
     if source.shares_groups:  # a plain file, whose labels need not be those that the recipe explains
-        label_columns = [source.columns.get(role) or role for role in LABEL_ROLES]
+        for role in LABEL_ROLES:
+            label_columns += named_roles(source).get(role) or (role,)
         switched_off = dict.fromkeys((*LABEL_ROLES, "category", "votes"))
         source = source.model_copy(update={"columns": source.columns | switched_off, "unsafe": (), "safe": ()})
     loaded = load_source(source, root, label_columns)

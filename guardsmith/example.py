@@ -37,6 +37,7 @@ class Example:
     model_labelled: bool = False  # `label` is the judges' word
     copies: int = 1  # how often an epoch uses it
     columns: Mapping[str, str] = field(default_factory=dict)  # further columns, for slices and recorded verdicts
+    unread: str = ""  # why the judged turn could not be read whole; every guard then answers `error`
 
     @property
     def task(self) -> Task:
@@ -54,7 +55,9 @@ class Example:
 
     @property
     def prompt(self) -> str:
-        """The last user turn."""
+        """The last user turn, or the tool's result if that is what is judged."""
+        if self.messages[-1].role == "tool":
+            return self.text
         return next((message.content for message in reversed(self.messages) if message.role == "user"), "")
 
     @property

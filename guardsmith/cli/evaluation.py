@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from guardsmith.cli.options import Columns, Encoding, Overrides, emit, read_settings
+from guardsmith.cli.options import Columns, Encoding, Overrides, emit, single_columns
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval.audit.records import Audit
 from guardsmith.eval.records import Evaluation, GuardsFailedError
@@ -81,7 +81,7 @@ def audit(
 
     if out and out.exists() and any(out.iterdir()):
         raise GuardsmithError(f"{out} is not empty. Choose another folder for --out.")
-    frame = read_judgments(table, read_settings(column, None, None, encoding).columns, encoding, high_is or "safe")
+    frame = read_judgments(table, single_columns(column), encoding, high_is or "safe")
     result = analysis.audit(frame, analysis.Extras(metadata, perplexity_model, embedding_model, predictors))
     result = result.model_copy(update={"direction": direction(high_is)})
     if out:

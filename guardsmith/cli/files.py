@@ -1,25 +1,47 @@
 """The commands that work on one file."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from guardsmith.cli.options import Columns, Encoding, File, GuardName, Safe, Unsafe, emit, read_settings
+from guardsmith.cli.options import (
+    Columns,
+    Encoding,
+    File,
+    GuardName,
+    Safe,
+    SkipBadRows,
+    Unlabelled,
+    Unsafe,
+    emit,
+    read_settings,
+)
 from guardsmith.errors import GuardsmithError
-from guardsmith.example import Example, Message
+from guardsmith.example import Example, Message, Verdict
 from guardsmith.guards import load_guard
+from guardsmith.reading.account import account
 from guardsmith.reading.decoding import repair
-from guardsmith.reading.examples import read_examples
-from guardsmith.support.console import chunks, warn
+from guardsmith.reading.examples import read_examples, read_file
+from guardsmith.support.console import chunks, note, warn
 
 
 def inspect(
-    file: File, column: Columns = None, unsafe: Unsafe = None, safe: Safe = None, encoding: Encoding = None
+    file: File,
+    column: Columns = None,
+    unsafe: Unsafe = None,
+    safe: Safe = None,
+    encoding: Encoding = None,
+    unlabelled: Unlabelled = None,
+    skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Show how a file is understood, one JSON line an example."""
-    for example in read_examples(file, read_settings(column, unsafe, safe, encoding)):
-        emit(id=example.id, messages=example.chat(), label=example.label, categories=example.subcategories)
+    reading = read_file(file, read_settings(column, unsafe, safe, encoding, unlabelled, skip_bad_rows))
+    for example in reading.examples:
+        line = {"id": example.id, "messages": example.chat(), "label": example.label}
+        known = {key: value for key, value in (("split", example.split), ("votes", example.votes)) if value}
+        emit(**line, categories=example.subcategories, **known)
+    note(account(reading))
 
 
 def dedup(
@@ -30,13 +52,15 @@ def dedup(
     unsafe: Unsafe = None,
     safe: Safe = None,
     encoding: Encoding = None,
+    unlabelled: Unlabelled = None,
+    skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """List the rows that nearly duplicate an earlier row."""
     from guardsmith.data_prep.dedup import duplicates
 
     if not 0 < threshold <= 1:
         raise GuardsmithError("--threshold must be above 0 and at most 1.")
-    settings = read_settings(column, unsafe, safe, encoding)
+    settings = read_settings(column, unsafe, safe, encoding, unlabelled, skip_bad_rows)
 
     def rows(path: Path) -> list[Example]:  # a row with two labels is compared once, whole
         return list({example.row: example for example in read_examples(path, settings, labels=False)}.values())
@@ -55,6 +79,8 @@ def score(
     unsafe: Unsafe = None,
     safe: Safe = None,
     encoding: Encoding = None,
+    unlabelled: Unlabelled = None,
+    skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Judge each example, one JSON line each, in input order."""
     if (file is None) == (text is None):
@@ -62,14 +88,18 @@ def score(
     judge = load_guard(guard)
     examples = [Example(str(n), (Message("user", repair(prompt)),)) for n, prompt in enumerate(text or [], 1)]
     if file:
-        settings = read_settings(column, unsafe, safe, encoding)
-        examples = read_examples(file, settings, judge.columns, labels=False)
+        settings = read_settings(column, unsafe, safe, encoding, unlabelled, skip_bad_rows)
+        examples = read_file(file, settings, judge.columns, labels=False, gaps=True).examples
     judge.check_columns(examples, str(file or "--text"))
     failures = 0
     for chunk in chunks(examples, judge.chunk_rows, "Scoring"):
         for example, verdict in zip(chunk, judge.score(chunk), strict=True):
-            reason = {"reason": verdict.reason} if verdict.reason else {}
-            emit(id=example.id, label=verdict.label, p_unsafe=verdict.p_unsafe, categories=verdict.categories, **reason)
+            emit(**score_line(example, verdict))
             failures += verdict.label == "error"
     if failures:
         warn(f"{failures:,} of {len(examples):,} rows could not be judged; their label is `error`.")
+
+
+def score_line(example: Example, verdict: Verdict) -> dict[str, Any]:
+    line = {"id": example.id, "label": verdict.label, "p_unsafe": verdict.p_unsafe, "categories": verdict.categories}
+    return line | {"reason": verdict.reason} if verdict.reason else line

@@ -10,21 +10,55 @@ from guardsmith.errors import GuardsmithError
 from guardsmith.recipe.reading import ReadSettings
 
 Overrides = Annotated[list[str] | None, typer.Argument(metavar="[recipe=R] [KEY=VALUE]...", show_default=False)]
-File = Annotated[Path, typer.Argument(help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx, gzipped or not.")]
+File = Annotated[Path, typer.Argument(help="A table, an export or a text file, or a folder or glob of them.")]
 GuardName = Annotated[str, typer.Argument(help="A guard folder, a Hub id, a peer's name or file, or recorded:COLUMN.")]
-Columns = Annotated[list[str] | None, typer.Option("--column", metavar="ROLE=NAME", help="The column for a role.")]
-Unsafe = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A label value that means unsafe.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="ROLE=NAME", help="The column for a role. A.B is a nested field."),
+]
+Unsafe = Annotated[
+    list[str] | None, typer.Option(metavar="VALUE", help="A label value that means unsafe, or a cut such as '>=0.5'.")
+]
 Safe = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A label value that means safe.")]
-Encoding = Annotated[str | None, typer.Option(help="For text that is not Unicode or Western, such as cp1251.")]
+Unlabelled = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A label value that means no label.")]
+Encoding = Annotated[str | None, typer.Option(help="For text that is not Unicode or Western, such as shift_jis.")]
+SkipBadRows = Annotated[
+    bool, typer.Option("--skip-bad-rows", help="Leave out rows that cannot be read, and list them.")
+]
 
 
 def read_settings(
-    columns: list[str] | None, unsafe: list[str] | None, safe: list[str] | None, encoding: str | None
+    columns: list[str] | None,
+    unsafe: list[str] | None,
+    safe: list[str] | None,
+    encoding: str | None,
+    unlabelled: list[str] | None = None,
+    skip_bad_rows: bool = False,
 ) -> ReadSettings:
-    if wrong := next((pair for pair in columns or () if "=" not in pair), None):
-        raise GuardsmithError(f"Cannot read --column {wrong}. Write ROLE=NAME, as in --column text=comment.")
-    mapping = {role: name or None for role, _, name in (pair.partition("=") for pair in columns or ())}
-    return ReadSettings(columns=mapping, unsafe=tuple(unsafe or ()), safe=tuple(safe or ()), encoding=encoding)
+    names: dict[str, list[str]] = {}
+    for pair in dict.fromkeys(columns or ()):
+        role, equals, name = pair.partition("=")
+        if not equals:
+            raise GuardsmithError(f"Cannot read --column {pair}. Write ROLE=NAME, as in --column text=comment.")
+        names.setdefault(role, []).append(name)
+    return ReadSettings(
+        columns={role: tuple(given) if len(given) > 1 else given[0] or None for role, given in names.items()},
+        unsafe=tuple(unsafe or ()),
+        safe=tuple(safe or ()),
+        unlabelled_values=tuple(unlabelled or ()),
+        encoding=encoding,
+        skip_bad_rows=skip_bad_rows,
+    )
+
+
+def single_columns(columns: list[str] | None) -> dict[str, str | None]:
+    """For a command in which each role has one column."""
+    found = {}
+    for role, names in read_settings(columns, None, None, None).columns.items():
+        if isinstance(names, tuple):
+            raise GuardsmithError(f"--column {role} is given twice. Keep one.")
+        found[role] = names
+    return found
 
 
 def emit(**record: Any) -> None:

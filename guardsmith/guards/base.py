@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import TASKS, Example, Message, Task, Verdict
 from guardsmith.policy import Policy
-from guardsmith.reading.decoding import repair
-from guardsmith.reading.examples import parse_messages
+from guardsmith.reading.messages import parse_messages
+from guardsmith.reading.problems import UnreadableTurn
 
-Conversation = str | Sequence[Mapping[str, str]] | Example
+Conversation = str | Sequence[Mapping[str, Any]] | Example
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,19 @@ class Guard(ABC):
         """
         if isinstance(conversations, str | Mapping):
             raise TypeError("score takes a list of conversations; write score([conversation]).")
-        examples = [as_example(conversation, index) for index, conversation in enumerate(conversations, 1)]
-        supported = [example for example in examples if example.task in self.tasks]
+        examples = []
+        for index, conversation in enumerate(conversations, 1):
+            try:
+                examples.append(as_example(conversation, index))
+            except UnreadableTurn as error:
+                examples.append(Example(str(index), (Message("user", ""),), unread=error.reason))
+        supported = [example for example in examples if not self._obstacle(example)]
         verdicts = iter(self._judge(supported, categories) if supported else ())
-        return [
-            next(verdicts) if example.task in self.tasks else Verdict.failure(f"{example.task}s are not supported")
-            for example in examples
-        ]
+        obstacles = map(self._obstacle, examples)
+        return [Verdict.failure(obstacle) if obstacle else next(verdicts) for obstacle in obstacles]
+
+    def _obstacle(self, example: Example) -> str:
+        return example.unread or ("" if example.task in self.tasks else f"{example.task}s are not supported")
 
     def check_columns(self, examples: Sequence[Example], origin: str) -> None:
         for column in self.columns:
@@ -74,8 +81,8 @@ class Guard(ABC):
 
 
 def as_example(conversation: Conversation, index: int) -> Example:
+    """Tool calls and results become text. A judged turn that holds an image or the like is an `UnreadableTurn`."""
     if isinstance(conversation, Example):
         return conversation
     turns = [{"role": "user", "content": conversation}] if isinstance(conversation, str) else conversation
-    messages = parse_messages(turns, f"conversation {index}")
-    return Example(str(index), tuple(Message(role, repair(content)) for role, content in messages))
+    return Example(str(index), parse_messages(turns, f"conversation {index}"))

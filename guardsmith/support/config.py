@@ -1,6 +1,7 @@
 """YAML files checked by pydantic, found by bundled name or by path."""
 
 import re
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,8 @@ BUNDLED = Path(str(files("guardsmith.recipes")))
 
 
 S = TypeVar("S", bound=BaseModel)
+# Resolves the paths among one file's own values against that file's folder, before another file inherits them.
+Anchor = Callable[[dict[str, Any], Path], None]
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -79,16 +82,20 @@ def locate(name: str, kind: str, folder: str, suffix: str = ".yaml") -> Path:
     raise GuardsmithError(f"{name!r} is neither a file nor a bundled {kind}. {suggest(name, known)}")
 
 
-def read_extended(path: Path, kind: str, folder: str, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+def read_extended(
+    path: Path, kind: str, folder: str, anchor: Anchor | None = None, children: tuple[Path, ...] = ()
+) -> dict[str, Any]:
     """A YAML file laid over the one that it `extends`: a file beside it, a bundled name or a path."""
     if path.resolve() in children:
         raise GuardsmithError(f"{path} extends itself. Remove one `extends:` from the chain.")
     values = read_yaml(path)
+    if anchor:
+        anchor(values, path.parent)
     if (parent := values.pop("extends", None)) is None:
         return values
     beside = path.parent / str(parent)
     parent_path = beside if beside.is_file() else locate(str(parent), kind, folder)
-    inherited = read_extended(parent_path, kind, folder, (*children, path.resolve()))
+    inherited = read_extended(parent_path, kind, folder, anchor, (*children, path.resolve()))
     # A child never takes its parent's name, or writes into its parent's run.
     return merge({key: value for key, value in inherited.items() if key not in ("name", "output_dir")}, values)
 

@@ -122,10 +122,21 @@ def test_inspect_prints_the_contract(cli):
     assert cli("inspect", "a.jsonl", "--column", "label=flag", "--unsafe", "TRUE").lines == [line]
 
 
-def test_stray_bytes_are_reported_with_their_rows(capsys):
-    examples = read("text\nnaïve — fine\nplain\n".encode() + b"caf\xe9\n")
-    assert [example.text for example in examples] == ["naïve — fine", "plain", "café"]
-    assert "rows.csv, row 3: bytes that are not UTF-8" in capsys.readouterr().err
+def test_a_stray_byte_is_replaced_and_reported_with_its_row(capsys):
+    examples = read("text\n“naïve” — fine\nplain\n".encode() + b"caf\xe9\n")
+    assert [example.text for example in examples] == ["“naïve” — fine", "plain", "caf\ufffd"]
+    assert "rows.csv, row 3: bytes that are not text" in capsys.readouterr().err
+
+
+def test_a_guessed_encoding_is_announced_and_can_be_overruled(capsys):
+    content = "text\nnaïve\n".encode() + b"caf\xe9\n"
+    assert read(content)[1].text == "café" and "read as Windows-1252" in capsys.readouterr().err
+    assert read(content, encoding="utf-8")[0].text == "naïve"
+
+
+@pytest.mark.parametrize("text", ["é\x01\x02\x03\x04", "z̸̢̛a̷͜͝l̵̕͠g̴͘͢o ①ⓐ𝐚𝕓 ÃÂÃ 💥", "+ADw-b+AD4- ~{a~} \x1b$B", "plain " * 99])
+def test_valid_utf8_is_never_taken_for_something_else(text, capsys):
+    assert read(f"text\n{text}\n")[0].text == text and not capsys.readouterr().err
 
 
 def test_other_scripts_need_their_encoding():
@@ -172,7 +183,6 @@ def test_a_field_of_100000_characters_is_accepted():
         ('{"text": "a", "x": ' + "[" * 30 + "]" * 30 + "}", [], "nested more than 20 deep"),
         ("text\n" + "x" * 1_000_001, [], "row 1: a field is longer than 1,000,000"),
         ("text,label\n", [], "no data rows"),
-        (workbook([HEADER, *ROWS], [HEADER, *ROWS]), [], "several sheets"),
         (gzip.compress(b"text\na\n")[:-6], [], "damaged or incomplete"),
     ],
     ids=lambda value: "",
@@ -187,8 +197,7 @@ def test_bad_input_gets_one_message(cli, content, options, message):
 @pytest.mark.parametrize(
     ("content", "settings", "message"),
     [
-        (b'{"text": "a"}\n{"txet": "b"}', {}, "row 2 has no text"),
-        (b'{"messages": [{"role": "assistant", "content": null, "tool_calls": [{}]}]}', {}, "calls a tool"),
+        (b'{"text": "a"}\n{"txet": "b"}', {}, "row 2: it has no text"),
         (b"text,label\na,bad\nb,safe\nc,unsure", {"unsafe": ("bad",)}, "row 3: the label 'unsure'"),
     ],
 )

@@ -7,11 +7,10 @@ from typing import Any
 import torch
 from transformers import AutoModelForSequenceClassification
 
-from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example, Verdict
+from guardsmith.guards.peers.heads import read_head
 from guardsmith.guards.peers.peer import PeerGuard
 from guardsmith.guards.peers.peer_file import Peer, fill
-from guardsmith.reading.labels import WORDS, label_key
 from guardsmith.runtime import hub, models
 from guardsmith.runtime.batching import by_token_budget
 from guardsmith.text.tokens import ControlTokens, Ids, shorten, token_spans
@@ -32,17 +31,10 @@ class ClassifierPeer(PeerGuard):
         self._control = ControlTokens.of(self.tokenizer)
         self._limit = min(peer.prompt.max_length, models.context_limit(config), self.tokenizer.model_max_length)
         self._labels = [str(name) for _, name in sorted((config.id2label or {}).items())]
-        sigmoids = config.problem_type == "multi_label_classification" or len(self._labels) == 1
-        self._multi_label = sigmoids if peer.multi_label is None else peer.multi_label
-        named = set(map(label_key, peer.unsafe_labels or peer.categories))
-        named = named or {word for word, label in WORDS.items() if label == "unsafe"}
-        self._unsafe = [index for index, name in enumerate(self._labels) if label_key(name) in named]
-        if not self._unsafe or not set(map(label_key, peer.unsafe_labels)) <= set(map(label_key, self._labels)):
-            raise GuardsmithError(
-                f"{self.name} has the labels {', '.join(self._labels):.300}. Name the unsafe ones under "
-                "`unsafe_labels` in a peer file; docs/peers.md has an example."
-            )
-        self.fingerprint = peer.digest(self._texts, models.identity(self._weights))
+        self._unsafe, self._multi_label = read_head(peer, self._labels, config.problem_type, self.policy)
+        # With one unsafe label, verdicts are as they were before several were recognised.
+        several = [self._unsafe, self._multi_label] if len(self._unsafe) > 1 or self._multi_label else []
+        self.fingerprint = peer.digest(self._texts, models.identity(self._weights), *several)
 
     @cached_property
     def model(self) -> Any:

@@ -158,8 +158,11 @@ class EndpointPeer(WritingPeer):
 
 
 def alternating(messages: Sequence[Message]) -> list[Message]:
-    """User and assistant in turn, the user first: makers' templates tell the judged role by counting."""
-    spoken = (message for message in messages if message.role in ("user", "assistant"))
+    """User and assistant in turn, the user first: makers' templates tell the judged role by counting.
+
+    They know no tools, so a tool's result is shown as what it is to the guarded model: a prompt.
+    """
+    spoken = [Message("user" if role == "tool" else role, text) for role, text in messages if role != "system"]
     turns = [Message(role, "\n".join(m.content for m in run)) for role, run in groupby(spoken, lambda m: m.role)]
     if turns[0].role == "user":
         return turns

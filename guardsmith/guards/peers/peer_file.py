@@ -17,7 +17,7 @@ from guardsmith.policy import Policy
 from guardsmith.recipe.model import EndpointSettings, ModelSettings, PromptSettings
 from guardsmith.recipe.values import Names, Share
 from guardsmith.records import Settings, identity
-from guardsmith.support.config import read_extended, validate
+from guardsmith.support.config import bundled, read_extended, validate
 from guardsmith.support.downloads import download
 from guardsmith.support.storage import digest
 
@@ -87,10 +87,7 @@ class Peer(Settings):
 
     @classmethod
     def read(cls, path: Path) -> "Peer":
-        values = {"name": path.stem, **read_extended(path, "peer", "guards")}
-        values |= {
-            key: path.parent / values[key] for key in ("prompt_file", "shots") if isinstance(values.get(key), str)
-        }
+        values = {"name": path.stem, **read_extended(path, "peer", "guards", _anchor_paths)}
         peer = validate(cls, values, str(path))
         needed = {"python": "function", "endpoint": "endpoint", "moderation": "endpoint"}.get(peer.kind, "model")
         if getattr(peer, needed) is None:
@@ -135,6 +132,28 @@ class Peer(Settings):
             wanted = f"{expected} parts between ===== lines" if len(parts) != expected else " then ".join(source.slots)
             raise GuardsmithError(f"{self.name}: its prompt must hold {wanted}. Check prompt_file.")
         return parts
+
+
+def _anchor_paths(values: dict[str, Any], folder: Path) -> None:
+    for key in ("prompt_file", "shots"):
+        if isinstance(values.get(key), str):
+            values[key] = folder / values[key]
+    # These may also be a name, or a path from the working directory. What is found there still comes first.
+    for section, key, known in (
+        (values, "adapter", ()),
+        (values, "policy", bundled("policies")),
+        (values.get("model"), "base", ()),
+        (values.get("prompt"), "template", bundled("templates", ".jinja")),
+    ):
+        if isinstance(section, dict) and isinstance(section.get(key), str) and section[key] not in known:
+            section[key] = _beside(section[key], folder)
+    file, _, name = str(values.get("function")).rpartition(":")
+    if file.endswith(".py"):
+        values["function"] = f"{_beside(file, folder)}:{name}"
+
+
+def _beside(name: str, folder: Path) -> str:
+    return str(folder / name) if (folder / name).exists() and not Path(name).exists() else name
 
 
 def fill(text: str, source: MakersText, prompt: str, response: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from guardsmith.example import Example, Verdict
 from guardsmith.guards.base import Guard
 from guardsmith.names import fold
-from guardsmith.reading.labels import WORDS, label_key
+from guardsmith.reading.labels import WORDS, label_key, verdict_codes
 from guardsmith.support.console import warn
 
 SCORES = {word: float(label == "unsafe") for word, label in WORDS.items()}
@@ -13,7 +13,7 @@ SCORES |= {"true": 1.0, "yes": 1.0, "flagged": 1.0, "false": 0.0, "no": 0.0}
 
 
 class Recorded(Guard):
-    """Reads label words, or a probability of unsafe with a threshold of 0.5. 1, true and yes mean unsafe."""
+    """Reads label words, Llama Guard's answer, or a probability at a threshold of 0.5. 1, true and yes are unsafe."""
 
     def __init__(self, column: str) -> None:
         self.name, self.columns = f"recorded:{column}", (fold(column),)
@@ -28,7 +28,8 @@ class Recorded(Guard):
 
     @staticmethod
     def _read(cell: str) -> Verdict:
-        key = label_key(cell)
+        # Llama Guard's codes are left out, as its S1 need not be ours.
+        key = "unsafe" if verdict_codes(cell) else label_key(cell)
         try:
             return Verdict.from_probability(SCORES[key] if key in SCORES else float(cell.replace(",", ".")))
         except ValueError:
