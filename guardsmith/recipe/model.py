@@ -41,3 +41,12 @@ class EndpointSettings(Settings):
     concurrency: PositiveInt = 8
     batch: PositiveInt = 32
     logprobs: bool = False
+
+
+class NormaliserSettings(Settings):
+    """Stored with a guard. What a version does never changes, so a guard reads text as it did when it was measured."""
+
+    version: Annotated[int, Field(ge=1, le=1)] = 1
+    fold_case: bool = False
+    leetspeak: bool = False
+    rejoin_words: bool = False
