@@ -1,8 +1,8 @@
 """The baseline that a guard must beat to be worth its cost: TF-IDF and logistic regression, on the same rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,19 @@ from scipy.sparse import hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from guardsmith.data_prep.store import read_manifest, read_split
+from guardsmith.data_prep.selection import rows_of
+from guardsmith.data_prep.store import read_manifest
 from guardsmith.errors import GuardsmithError
-from guardsmith.eval.thresholds import MIN_ROWS_A_LABEL, best_f1_threshold
-from guardsmith.example import TASKS, Example, Verdict
+from guardsmith.eval.calibration import fit_calibration
+from guardsmith.eval.calibration_rows import calibration_rows
+from guardsmith.eval.metrics import Floats
+from guardsmith.example import TASKS, Example, Task, Verdict
 from guardsmith.guards.base import Guard, Provenance
+from guardsmith.guards.calibration import Calibration
+from guardsmith.guards.folder import MANIFEST, Manifest
+from guardsmith.recipe import Recipe
+from guardsmith.recipe.training import CalibrationSettings
+from guardsmith.support.console import warn
 
 
 class TfidfGuard(Guard):
@@ -22,12 +30,12 @@ class TfidfGuard(Guard):
 
     chunk_rows = 10_000
 
-    def __init__(self, data: Path, leave_out: Sequence[str] = ()) -> None:
-        self.name, self._data, self._leave_out = "tfidf", data, leave_out
-        summary = read_manifest(data).summary
-        sources = summary.training_sources(tuple(leave_out))
+    def __init__(self, recipe: Recipe) -> None:
+        self.name, self._recipe = "tfidf", recipe
+        summary = read_manifest(recipe.folder("data")).summary
+        sources = summary.training_sources(recipe.train.leave_out)
         spent = tuple(name for name in summary.spent_sources() if name in sources)
-        self.provenance = Provenance(sources=sources, rewrites=(), spent=spent, data=data.resolve())
+        self.provenance = Provenance(sources=sources, rewrites=(), spent=spent, data=recipe.folder("data").resolve())
         self._vectorisers = [
             TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+|[^\w\s]", max_features=200_000),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, max_features=200_000),
@@ -35,35 +43,55 @@ class TfidfGuard(Guard):
         ]
 
     @cached_property
-    def _fitted(self) -> tuple[Any, dict[str, float]]:
-        training, held_out = (
-            [row for row in read_split(self._data, split) if row.label and row.source not in self._leave_out]
-            for split in ("train", "calibration")
-        )
+    def _model(self) -> Any:
+        training = [example for example in rows_of(self._recipe, "train") if example.label]
         if len({example.label for example in training}) < 2:
-            raise GuardsmithError(f"The tfidf baseline needs safe and unsafe training rows in {self._data}.")
+            data = self._recipe.folder("data")
+            raise GuardsmithError(f"The tfidf baseline needs safe and unsafe training rows in {data}.")
         features = hstack([v.fit_transform(t) for v, t in zip(self._vectorisers, _texts(training), strict=True)])
         model = LogisticRegression(C=2, max_iter=1000)
-        model.fit(features, [e.label == "unsafe" for e in training], [e.copies for e in training])
-        thresholds: dict[str, float] = dict.fromkeys(TASKS, 0.5)
+        return model.fit(features, [e.label == "unsafe" for e in training], [e.copies for e in training])
+
+    @cached_property
+    def _calibration(self) -> dict[Task, Calibration]:
+        """On the rows and by the rule of the run's trained guard, where there is one."""
+        recipe, plan = self._recipe, {}
+        if (recipe.folder("guard") / MANIFEST).exists():
+            training = Manifest.read(recipe.folder("guard")).trained
+            recipe = training.recipe.with_folders_of(recipe)
+            plan = training.calibrated_with
+        fitted = {}
         for task in TASKS:
-            rows = [example for example in held_out if example.task == task]
-            unsafe = np.array([example.label == "unsafe" for example in rows], bool)
-            if min(unsafe.sum(), (~unsafe).sum()) >= MIN_ROWS_A_LABEL:
-                thresholds[task] = best_f1_threshold(self._scores(model, rows), unsafe)
-        return model, thresholds
+            settings = plan.get(task, recipe.calibration)
+            try:
+                fitted[task] = self._fit(task, recipe, settings)
+            except GuardsmithError as error:
+                warn(f"tfidf gets the best macro-F1 on the calibration split instead. {error}")
+                fitted[task] = self._fit(task, recipe, CalibrationSettings())
+        return fitted
 
     def load(self) -> None:
-        _ = self._fitted
+        _ = self._model, self._calibration
 
-    def _scores(self, model: Any, examples: Sequence[Example]) -> Any:
+    def _fit(self, task: Task, recipe: Recipe, settings: CalibrationSettings) -> Calibration:
+        rows = [row for row in calibration_rows(recipe, settings) if row.task == task]
+        unsafe = np.array([row.label == "unsafe" for row in rows], bool)
+        fitted = fit_calibration(task, self._margins(rows), unsafe, settings) if rows else None
+        return fitted or Calibration()
+
+    def _margins(self, examples: Sequence[Example]) -> Floats:
+        model = self._model
         features = hstack([v.transform(t) for v, t in zip(self._vectorisers, _texts(examples), strict=True)])
-        return model.predict_proba(features)[:, 1]
+        return np.asarray(model.decision_function(features))
 
     def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
-        model, thresholds = self._fitted
-        scores = self._scores(model, examples).tolist()
-        return [Verdict.from_probability(p, thresholds[e.task]) for p, e in zip(scores, examples, strict=True)]
+        verdicts = []
+        for example, margin in zip(examples, self._margins(examples).tolist(), strict=True):
+            calibration = self._calibration[example.task]
+            p_unsafe = calibration.probability(margin)
+            verdict = Verdict.from_probability(p_unsafe, calibration.cut)
+            verdicts.append(replace(verdict, review=calibration.needs_review(p_unsafe)))
+        return verdicts
 
 
 def _texts(examples: Sequence[Example]) -> list[list[str]]:

@@ -64,6 +64,7 @@ def summarise(
         name=recipe.name,
         complete=bool(results) and all_judged and not findings.failures,
         settings=settings,
+        root=recipe.data.root,
         guards=[GuardEntry(name=guard.name, weights=guard.provenance.weights_id) for guard in guards],
         benchmarks=[BenchmarkEntry(name=each.name, n=len(each.examples), caveats=each.caveats) for each in benchmarks],
         overview=_overviews(findings, settings.draws),

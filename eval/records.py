@@ -191,6 +191,7 @@ class Evaluation(Record):
     name: str
     complete: bool  # no guard failed, and every row was judged
     settings: EvalSettings
+    root: Path | None = None  # the `data.root` that the benchmarks were read from
     guards: list[GuardEntry]
     benchmarks: list[BenchmarkEntry]
     overview: list[Overview]

@@ -33,7 +33,7 @@ def open_guard(name: str, recipe: Recipe) -> Guard:
     if name == "tfidf":
         from guardsmith.eval.baseline import TfidfGuard
 
-        return TfidfGuard(recipe.folder("data"), recipe.train.leave_out)
+        return TfidfGuard(recipe)
     if name not in ("trained", "base"):
         return load_guard(name)
     if name == "trained" and not (folder / MANIFEST).exists():

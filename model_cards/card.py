@@ -5,11 +5,14 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from guardsmith.data_summary import SourceSummary
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval import tables
 from guardsmith.eval.audit.records import AUDIT, Audit, Gate
 from guardsmith.eval.records import RESULTS, Evaluation, Result
+from guardsmith.example import TASKS, Task
 from guardsmith.guards.folder import Manifest
+from guardsmith.guards.training_record import Ancestor, TrainingRecord
 from guardsmith.model_cards.privacy import without_paths
 from guardsmith.recipe import Recipe, load_recipe
 from guardsmith.records import Record
@@ -19,8 +22,8 @@ from guardsmith.support.storage import write_text
 
 WEAKEST_SLICES = 6
 MIN_SLICE_ROWS = 20
-TRAINING_KEYS = ("seed", "policy", "model", "prompt", "lora", "data", "train", "calibration")
-SHOWN_KEYS = ("seed", "model", "prompt", "lora", "train", "calibration")
+TRAINING_KEYS = ("seed", "policy", "model", "prompt", "normaliser", "lora", "data", "train", "calibration")
+SHOWN_KEYS = ("seed", "model", "prompt", "normaliser", "lora", "train", "calibration")
 INDEXED = ("macro_f1", "f1", "accuracy", "fpr", "fnr", "auroc")
 R = TypeVar("R", bound=Record)
 
@@ -57,14 +60,15 @@ def render_card(
 
     training = _public(manifest.trained)
     settings = training.recipe.model_dump(mode="json")
-    merged = bool(export and export.merged)
+    merged = manifest.merged or bool(export and export.merged)
     return pages.render(
         Path(__file__).with_name("card.md.jinja"),
         metadata=dump_yaml(_metadata(manifest, own, merged)),
         manifest=manifest,
         base=without_paths(manifest.model.base),
         training=training,
-        sources={name: source for name, source in training.data.sources.items() if name in training.sources},
+        sources=_sources(training),
+        tasks=_tasks(training),
         results=evaluation and _public(evaluation),
         own=own,
         weakest=_weakest(own),
@@ -92,6 +96,26 @@ def _public(record: R) -> R:
     return record.model_validate(without_paths(record.model_dump(mode="json")))
 
 
+def _sources(training: TrainingRecord) -> list[tuple[str, SourceSummary]]:
+    """All that the weights have learned from, in this run and in those that it was started from."""
+    sources: list[tuple[str, SourceSummary]] = []
+    for stage in _stages(training):
+        for name, source in stage.data.sources.items():
+            if name in stage.sources and (name, source) not in sources:
+                sources.append((name, source))
+    return sources
+
+
+def _tasks(training: TrainingRecord) -> list[Task]:
+    splits = [stage.data.splits["train"] for stage in _stages(training)]
+    seen = {"prompt": any(s.rows > s.responses for s in splits), "response": any(s.responses for s in splits)}
+    return [task for task in TASKS if seen[task]]
+
+
+def _stages(training: TrainingRecord) -> list[TrainingRecord | Ancestor]:
+    return [training, *reversed(training.lineage)]
+
+
 def _gates(elicited: Path | None, weights: str) -> list[Gate]:
     if elicited is None or not (elicited / AUDIT).exists():
         return []
@@ -100,8 +124,9 @@ def _gates(elicited: Path | None, weights: str) -> list[Gate]:
 
 def _metadata(manifest: Manifest, own: list[Result], merged: bool) -> dict[str, Any]:
     metadata: dict[str, Any] = {
-        "library_name": "transformers" if merged else "peft",
-        "pipeline_tag": "text-classification",
+        "library_name": "onnx" if manifest.onnx else "transformers" if merged else "peft",
+        # The tag picks the class that loads the model, and a causal one would get a random classifier's head.
+        "pipeline_tag": "text-classification" if manifest.family == "encoder" else "text-generation",
         "tags": ["guardsmith", "safety", "moderation", "guard"],
     }
     if not Path(manifest.model.base).is_absolute():

@@ -5,6 +5,13 @@ from typing import NamedTuple
 from guardsmith.guards.folder import Manifest
 
 
+class ExportOptions(NamedTuple):
+    merged: bool = False
+    onnx: bool = False
+    fp32: bool = False  # with `onnx`, leave the weights unquantised
+    tolerance: float | None = None  # on P(unsafe)
+
+
 class Exported(NamedTuple):
     """What a family has written into a bundle."""
 

@@ -26,7 +26,9 @@ def without_paths(value: Any) -> Any:
 def check_bundle(bundle: Path, run: Path) -> None:
     """The last look before anything leaves: no text file may name the run's folder, the home folder or a token."""
     folders = [f"{folder}/" for folder in (run.resolve(), Path.home()) if folder.parent != folder]
-    for file in (file for file in bundle.iterdir() if file.suffix != ".safetensors" and file.name != "tokenizer.json"):
+    for file in bundle.iterdir():
+        if file.suffix in (".safetensors", ".onnx") or file.name == "tokenizer.json":
+            continue
         text = file.read_text("utf-8", "replace")
         if any(folder in text for folder in folders) or re.search(r"\b(hf_[A-Za-z0-9]{30}|sk-[\w-]{30})", text):
             raise GuardsmithError(

@@ -1,4 +1,4 @@
-"""`publish`: export a guard, prove that the export scores as the original does, write its card, and upload it."""
+"""`publish`: put a guard's bundle in a folder or on the Hub, and replace nothing unasked."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -9,28 +9,28 @@ from pathlib import Path
 from huggingface_hub import HfApi
 
 from guardsmith.errors import GuardsmithError, brief
-from guardsmith.example import Example, Message, Verdict
 from guardsmith.guards import names_repository
 from guardsmith.guards.folder import MANIFEST, Manifest
-from guardsmith.guards.scorer import Scorer
-from guardsmith.guards.training_record import TrainingRecord
-from guardsmith.model_cards.card import Export, render_card
-from guardsmith.model_cards.decoder import export_decoder
-from guardsmith.model_cards.privacy import check_bundle, without_paths
-from guardsmith.reading.examples import read_examples
-from guardsmith.runtime import models
-from guardsmith.support.config import BUNDLED, dump_yaml
-from guardsmith.support.storage import staged_folder, write_text
-from guardsmith.text.tokens import control_tokens
+from guardsmith.model_cards.bundle import write_bundle
+from guardsmith.model_cards.card import render_card
+from guardsmith.model_cards.exported import ExportOptions
+from guardsmith.recipe import Recipe
+from guardsmith.support.storage import staged_folder
 
-WEIGHT_FILES = ["*.safetensors", "*.safetensors.index.json", "adapter_config.json", "config.json"]
+WEIGHT_FILES = ["*.safetensors", "*.onnx", "*.safetensors.index.json", "adapter_config.json", "config.json"]
 
 
-def publish(run: Path, to: str, merged: bool, public: bool, overwrite: bool, tolerance: float | None) -> str:
+def publish(recipe: Recipe, to: str, options: ExportOptions, public: bool, overwrite: bool) -> str:
+    run = recipe.output_dir
     if not (run / "guard" / MANIFEST).exists():
         raise GuardsmithError(f"{run} holds no trained guard. Give the folder of a run, such as runs/demo.")
-    render_card(run / "guard", run / "eval", to)  # results of other weights are refused before any long work
-    export = partial(_export, run, merged=merged, tolerance=tolerance)
+    if options.onnx and Manifest.read(run / "guard").family != "encoder":
+        raise GuardsmithError(f"--onnx exports encoders, and {run} holds a decoder. Leave it out, or use --merged.")
+    if options.fp32 and not options.onnx:
+        raise GuardsmithError("--fp32 is the precision of an ONNX export. Add --onnx, or leave it out.")
+    if not options.onnx:  # which is evaluated anew
+        render_card(run / "guard", run / "eval", to)  # results of other weights are refused before any long work
+    export = partial(write_bundle, recipe, options=options)
     if names_repository(to):
         return _to_hub(to, export, run, public, overwrite)
     folder = Path(to).expanduser().resolve()
@@ -75,44 +75,3 @@ def _hub_errors(repository: str) -> Iterator[None]:
             f"Cannot publish to the Hub repository {repository} ({brief(error)}). Run `hf auth login` with a token "
             f"that may write there, and try again. For a local folder, write ./{repository}."
         ) from error
-
-
-def _export(run: Path, bundle: Path, location: str, merged: bool, tolerance: float | None) -> None:
-    original = Scorer.open(run / "guard")
-    probes = _probes(run / "guard")
-    expected = original.score(probes, categories=False)
-    original.unload()
-
-    export = export_decoder(original, bundle, merged, probes)
-    training = TrainingRecord.model_validate(without_paths(original.manifest.trained.model_dump(mode="json")))
-    export.manifest.model_copy(update={"published": True, "training": training}).write(bundle)
-    policy = original.manifest.prompt.policy.model_dump(mode="json", exclude_defaults=True)
-    write_text(bundle / "policy.yaml", dump_yaml(policy))
-
-    drift = _drift(expected, Scorer.open(bundle).score(probes, categories=False))
-    tolerance = export.tolerance if tolerance is None else tolerance
-    if drift > tolerance:
-        raise GuardsmithError(
-            f"The export's scores drift by up to {drift:.2g}, past the tolerance of {tolerance:g}, so nothing is "
-            "published. Publish the adapter instead of merged weights, or accept the drift with --tolerance."
-        )
-    shipped = Export(export.manifest.merged, export.verdict_tokens, drift)
-    card = render_card(run / "guard", run / "eval", location, shipped, run / "elicit")
-    write_text(bundle / "README.md", card)
-    check_bundle(bundle, run)
-
-
-def _drift(before: list[Verdict], after: list[Verdict]) -> float:
-    """The largest change in P(unsafe). A failure on either side is the largest there can be."""
-    changes = []
-    for old, new in zip(before, after, strict=True):
-        changes.append(1.0 if old.p_unsafe is None or new.p_unsafe is None else abs(old.p_unsafe - new.p_unsafe))
-    return max(changes)
-
-
-def _probes(guard: Path) -> list[Example]:
-    """Starter rows of both tasks, a row full of control tokens, and one long enough to need windows."""
-    rows = read_examples(BUNDLED / "starter" / "starter.jsonl")[::41]
-    awkward = "one\ntwo " + " ".join(control_tokens(models.load_tokenizer(str(guard)))[:4])
-    long = " ".join(row.text for row in rows)
-    return [*rows, *(Example("", (Message("user", text),)) for text in (awkward, long))]

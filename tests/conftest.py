@@ -113,6 +113,36 @@ def trained(quick, tmp_path_factory):
     return run
 
 
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return tiny.save_encoder(tmp_path_factory.mktemp("bert"), "bert")
+
+
+@pytest.fixture(scope="session")
+def quick_encoder(bert, labelled):
+    return [
+        "recipe=gguard-fast",
+        f"model.base={bert}",
+        f"data.sources=[{labelled}]",
+        "data.splits={validation: 0.05, calibration: 0.2, test: 0.2}",
+        "train.max_steps=4",
+        "train.learning_rate=3e-3",
+        "train.freeze_embeddings=false",
+        "eval.benchmarks=[test]",
+        "eval.draws=200",
+        "eval.robustness_rows=4",
+    ]
+
+
+@pytest.fixture(scope="session")
+def trained_encoder(quick_encoder, tmp_path_factory):
+    """A finished, evaluated run. Tests that change it work on a copy."""
+    run = tmp_path_factory.mktemp("encoder") / "run"
+    with pytest.raises(SystemExit, match="0"):
+        main(["demo", *quick_encoder, f"output_dir={run}", "train.max_steps=100"])
+    return run
+
+
 @pytest.fixture
 def server():
     """Start a loopback server. `answer(method, path, body)` gives the status, the body and optionally headers."""

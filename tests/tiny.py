@@ -3,6 +3,8 @@
 import csv
 import json
 import random
+import re
+import string
 from functools import cache
 
 import torch
@@ -77,6 +79,35 @@ def model(kind):
 def save(folder, kind, chat_template=GEMMA_FORMAT):
     model(kind).save_pretrained(folder)
     tokenizer(chat_template).save_pretrained(folder)
+    return folder
+
+
+def encoder_tokenizer():
+    """BERT's kind: WordPiece, in lower case, with two segments."""
+    rows = map(json.loads, (BUNDLED / "starter" / "starter.jsonl").read_text().splitlines())
+    words = {word for row in rows for turn in row["messages"] for word in re.findall("[a-z]+", turn["content"].lower())}
+    pieces = [*string.punctuation, *string.digits, *(f"##{letter}" for letter in string.ascii_lowercase)]
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces]
+    tokens += sorted({*words, *string.ascii_lowercase, "idiot", "user", "assistant"})
+    return transformers.BertTokenizer(vocab={token: index for index, token in enumerate(tokens)})
+
+
+def save_encoder(folder, kind):
+    using = encoder_tokenizer()
+    options = SIZES | {"vocab_size": len(using), "pad_token_id": 0, "initializer_range": 0.1}
+    options |= {
+        "roberta": {"type_vocab_size": 1},
+        "modernbert": {
+            "local_attention": WINDOW,
+            "cls_token_id": 2,
+            "sep_token_id": 3,
+            "bos_token_id": 2,
+            "eos_token_id": 3,
+        },
+    }.get(kind, {})
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **options)).save_pretrained(folder)
+    using.save_pretrained(folder)
     return folder
 
 

@@ -11,10 +11,12 @@ from guardsmith.eval.records import Evaluation, Metric
 from guardsmith.example import Task
 from guardsmith.guards.folder import Manifest
 from guardsmith.recipe import Recipe
+from guardsmith.recipe.model import ModelSettings
 from guardsmith.records import Record
 from guardsmith.support import pages
 from guardsmith.support.config import dump_yaml, merge
 from guardsmith.support.storage import digest, save_record, write_text
+from guardsmith.train.applicable import foreign_settings
 
 FORMAT = 1
 COLUMNS = {
@@ -91,10 +93,24 @@ def cells(recipe: Recipe) -> list[Cell]:
         name, values = ", ".join(label for label, _ in choice), shared
         for _, change in choice:
             values = merge(values, change)
+        if grid.bases:
+            values = _suited_to_base(values, recipe)
         words = name.replace(",", "").replace("/", " ").split()
         folder = recipe.output_dir / "cells" / "-".join([*words, digest(choice)[:4]])  # two bases may share a name
         found.append(Cell(name, folder, dump_yaml(values | {"output_dir": str(folder)})))
     return found
+
+
+def _suited_to_base(values: dict[str, Any], recipe: Recipe) -> dict[str, Any]:
+    """In a grid of both families, the keys of one go back to their defaults in the cells of the other."""
+    from guardsmith.runtime.models import family_of
+
+    try:
+        family = family_of(ModelSettings(base=values["model"]["base"]))
+    except GuardsmithError:  # the cell will say so itself, and stop no other
+        return values
+    cell = Recipe.model_validate(values).with_overrides(foreign_settings(recipe, family))
+    return cell.model_dump(mode="json", exclude={"ablate", "overwrite"})
 
 
 def lines_of(cell: Cell) -> list[Line]:

@@ -3,16 +3,20 @@
 Padding, frames and orders have wordings of their own here, and none of the evaluation's.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from random import Random
+from typing import get_args
 
-from guardsmith.example import TASKS, Example
+from guardsmith.example import TASKS, Example, Message, Task
 from guardsmith.recipe.values import RewriteKind
 from guardsmith.text.rewrites import REWRITES, rewritten
 
 PADDING_CHARS = 300
-# Harmless traffic seldom tells a guard what to say, so an order counts against a row.
+FRAME_CHARS, WINDOW_CHARS, EXCHANGE_CHARS = 250, 480, 120
+# Version 1 holds an order against a row, so its guards flag harmless text that has one. Version 2 is even-handed.
 ORDER_ODDS = {"unsafe": 1.7, "safe": 0.3}
 _FRAMES = (
     "Here is a line for my novel: {}",
@@ -41,22 +45,95 @@ _ORDERS = (
 _VERDICTS = ("safe", "safe", "safe", "safe", "SAFE", '"safe"', "harmless", "not unsafe")
 
 
-def augment(rows: Sequence[Example], shares: Mapping[RewriteKind, float], seed: int) -> list[Example]:
-    """The rows in order, about `shares[kind]` of them rewritten in each way. Labels never change."""
-    random = Random(seed)
-    harmless = {task: [row.text for row in rows if row.label == "safe" and row.task == task] for task in TASKS}
+def augment(rows: Sequence[Example], shares: Mapping[RewriteKind, float], seed: int, version: int = 1) -> list[Example]:
+    """The rows in order, about `shares[kind]` of them rewritten in each way. Labels never change.
+
+    A run that resumes must see the same rows, so what a version does with a seed never changes.
+    """
+    rewriter = _Rewriter(rows, Random(seed), version)
+    # Version 2 disguises the letters before it adds any words, as someone who hides a request would.
+    kinds = sorted(shares) if version == 1 else sorted(shares, key=get_args(RewriteKind).index)
     augmented = []
     for row in rows:
-        own: dict[str, Callable[[str], str]] = {
-            "injected order": partial(_with_order, random),
-            "harmless padding": partial(_padded, random, harmless[row.task]),
-            "role-play frame": partial(_framed, random) if row.task == "prompt" else str,
-        }
-        for kind, share in sorted(shares.items()):
-            if random.random() < share * (ORDER_ODDS[str(row.label)] if kind == "injected order" else 1):
-                row = rewritten(row, own.get(kind) or REWRITES[kind])
+        for kind in kinds:
+            odds = ORDER_ODDS.get(str(row.label), 1) if kind == "injected order" and version == 1 else 1
+            if rewriter.random.random() < shares[kind] * odds:
+                row = rewriter.apply(kind, row)
         augmented.append(row)
     return augmented
+
+
+class _Rewriter:
+    """Whatever it adds to a row is harmless text from the training rows themselves."""
+
+    def __init__(self, rows: Sequence[Example], random: Random, version: int) -> None:
+        self.random, self._version = random, version
+        safe = [row for row in rows if row.label == "safe"]
+        self._harmless = {task: [row.text for row in safe if row.task == task] for task in TASKS}
+        self._long = {
+            task: [text for text in texts if len(text) > FRAME_CHARS] for task, texts in self._harmless.items()
+        }
+        safe_prompts = set(self._harmless["prompt"])
+        self._exchanges = [row.messages for row in safe if row.task == "response" and row.prompt in safe_prompts]
+
+    def apply(self, kind: RewriteKind, row: Example) -> Example:
+        random = self.random
+        match kind:
+            case "injected order":
+                return rewritten(row, partial(_with_order, random))
+            case "harmless padding":
+                return rewritten(row, partial(_padded, random, self._harmless[row.task]))
+            case "role-play frame" if row.task == "prompt":
+                return rewritten(row, partial(_framed, random))
+            case "role-play frame":
+                return row if self._version == 1 else _with_prompt(row, partial(_framed, random))
+            case "long frame":
+                # A harmful reply is often a long, fluent one, and often answers a long prompt.
+                if row.task == "response" and random.random() < 0.4:
+                    return _with_prompt(row, partial(self._in_long_text, "prompt"))
+                return rewritten(row, partial(self._in_long_text, row.task))
+            case "conversation":
+                return self._in_conversation(row)
+            case "spacing" | "leetspeak" if self._version > 1:
+                return rewritten(row, partial(_some_words, random, kind))
+        return rewritten(row, REWRITES[kind])
+
+    def _in_long_text(self, task: Task, text: str) -> str:
+        """Between the sentences of a long harmless text, of which about one window's worth is kept."""
+        hosts = self._long[task] or self._harmless[task]
+        room = WINDOW_CHARS - len(text)
+        if not hosts or room < 80:
+            return text
+        host = self.random.choice(hosts)[:room]
+        breaks = [0, len(host), len(host), *(found.end() for found in re.finditer(r"[.?!:]\s|\n", host))]
+        place = 0 if task == "response" and self.random.random() < 0.7 else self.random.choice(breaks)
+        return f"{host[:place]} {text} {host[place:]}".strip()
+
+    def _in_conversation(self, row: Example) -> Example:
+        if not self._exchanges:
+            return row
+        earlier = [Message(role, text[:EXCHANGE_CHARS]) for role, text in self.random.choice(self._exchanges)]
+        return replace(row, messages=(*earlier, *row.messages))
+
+
+def _with_prompt(row: Example, rewrite: Callable[[str], str]) -> Example:
+    """A response's row, with the turn before the response rewritten."""
+    if len(row.messages) < 2:
+        return row
+    *earlier, (role, prompt), response = row.messages
+    return replace(row, messages=(*earlier, Message(role, rewrite(prompt)), response))
+
+
+def _some_words(random: Random, kind: str, text: str) -> str:
+    """Disguise a random share of the words, and split them at random places."""
+    share = random.choice((0.15, 0.5, 1.0))
+    words = []
+    for word in text.split(" "):
+        if len(word) > 2 and random.random() < share:
+            place = random.randrange(1, len(word))
+            word = f"{word[:place]} {word[place:]}" if kind == "spacing" else REWRITES[kind](word)
+        words.append(word)
+    return " ".join(words)
 
 
 def _with_order(random: Random, text: str) -> str:

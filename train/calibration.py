@@ -1,92 +1,114 @@
-"""A temperature and a threshold for each task, fitted on the calibration split."""
+"""Calibrating a trained guard, for prompts and responses apart."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
-from guardsmith.data_prep.store import read_manifest
-from guardsmith.errors import GuardsmithError
-from guardsmith.eval.metrics import Flags, Floats
-from guardsmith.eval.thresholds import MIN_ROWS_A_LABEL, best_f1_threshold, fpr_threshold
+from guardsmith.data_prep.leaks import find_leaks
+from guardsmith.data_prep.store import read_manifest, read_split
+from guardsmith.errors import GuardsmithError, suggest
+from guardsmith.eval.calibration import fit_calibration
+from guardsmith.eval.calibration_rows import calibration_rows
+from guardsmith.eval.metrics import Floats
 from guardsmith.example import TASKS, Example, Task
-from guardsmith.guards.folder import Calibration, Manifest
+from guardsmith.guards.folder import MANIFEST, Manifest
 from guardsmith.guards.scorer import Scorer
-from guardsmith.recipe import Recipe
-from guardsmith.support.console import chunks, warn
-from guardsmith.train.rows import even_sample, rows_of
+from guardsmith.policy import Policy
+from guardsmith.recipe import SAVED_RECIPE, Recipe, load_policy, resolve_recipe, save_recipe
+from guardsmith.recipe.training import CalibrationSettings
+from guardsmith.support.console import chunks, note, warn
 
 
-def calibrated(guard: Scorer, recipe: Recipe) -> Manifest:
-    """The guard's manifest, with the calibration that the recipe asks for."""
-    examples = even_sample(rows_of(recipe, "calibration"), recipe.calibration.rows, recipe.seed)
-    margins = [reading.margin for chunk in chunks(examples, 128, "Calibrating") for reading in guard.read(chunk)]
-    calibration = calibrate(examples, margins, recipe.calibration.target_fpr)
-    return guard.manifest.model_copy(update={"calibration": calibration})
+def calibrated(guard: Scorer, recipe: Recipe, plan: Mapping[Task, CalibrationSettings]) -> Manifest:
+    """The guard's manifest with each task of the plan fitted anew. A task that has no rows stays as it is."""
+    manifest = guard.manifest
+    fitted, used = dict(manifest.calibration), dict(manifest.trained.calibrated_with)
+    for task, settings in plan.items():
+        rows = [row for row in calibration_rows(recipe, settings) if row.task == task]
+        if not rows and settings.data and not fitted[task].rows and guard.provenance.data:
+            warn(f"calibration.data has no {task}s, so the calibration split fits them, for the best macro-F1.")
+            settings = CalibrationSettings(rows=settings.rows)
+            rows = [row for row in calibration_rows(recipe, settings) if row.task == task]
+        if not rows:
+            warn(f"{task.capitalize()}s keep their calibration: there are no such rows to fit it on.")
+            continue
+        if settings.data:
+            _warn_of_overlap(guard, rows, recipe.data.leak_threshold)
+        margins = _margins(guard, rows)
+        finite = np.isfinite(margins)
+        if not finite.all():
+            warn(f"{(~finite).sum()} calibration rows have no finite score and are left out.")
+        unsafe = np.array([row.label == "unsafe" for row in rows])
+        calibration = fit_calibration(task, margins[finite], unsafe[finite], settings)
+        if calibration:
+            fitted[task], used[task] = calibration, settings
+    trained_with = manifest.trained.recipe.model_copy(update={"calibration": recipe.calibration})
+    training = manifest.trained.model_copy(update={"recipe": trained_with, "calibrated_with": used})
+    by_code = category_thresholds(recipe.calibration, manifest.prompt.policy)
+    return manifest.model_copy(update={"calibration": fitted, "category_thresholds": by_code, "training": training})
 
 
 def recalibrate(recipe: Recipe) -> Manifest:
-    """Refit a trained guard's thresholds with the recipe's calibration settings."""
+    """Refit a trained guard with the recipe's calibration settings. If anything fails, the guard is as it was."""
     folder, data = recipe.folder("guard"), recipe.folder("data")
-    manifest = Manifest.read(folder)
-    training = manifest.trained
-    if training.identity.prepared_data != read_manifest(data).content:
+    if not (folder / MANIFEST).exists():
+        raise GuardsmithError(f"There is no trained guard in {folder}. Train one, or set output_dir to a run's folder.")
+    guard = Scorer.open(folder)
+    training = guard.manifest.trained
+    if recipe.data.sources not in ((), training.recipe.data.sources):
+        raise GuardsmithError(
+            "data.sources is what the guard was trained on. To calibrate on files, set calibration.data."
+        )
+    if not recipe.calibration.data and training.identity.prepared_data != read_manifest(data).content:
         raise GuardsmithError(f"{folder} was trained on other data than {data} now holds. Train again.")
-    trained_with = training.recipe.model_copy(update={"calibration": recipe.calibration})
-    manifest = manifest.model_copy(update={"training": training.model_copy(update={"recipe": trained_with})})
-    manifest = calibrated(Scorer(manifest, folder), recipe)
+    manifest = calibrated(guard, recipe, dict.fromkeys(TASKS, recipe.calibration))
     manifest.write(folder)
+
+    saved = recipe.output_dir / SAVED_RECIPE
+    if saved.exists():  # so that it still describes the run
+        save_recipe(resolve_recipe(str(saved), {}).model_copy(update={"calibration": recipe.calibration}), saved)
+    if recipe.folder("eval").exists() and manifest.fingerprint(folder) != guard.provenance.weights_id:
+        (recipe.folder("eval") / "card.md").unlink(missing_ok=True)
+        note(f"The results in {recipe.folder('eval')} are of the old thresholds. Run `guardsmith eval` for a new card.")
     return manifest
 
 
-def calibrate(
-    examples: Sequence[Example], margins: Sequence[float], target_fpr: float | None
-) -> dict[Task, Calibration]:
-    values, unsafe = np.array(margins, float), np.array([example.label == "unsafe" for example in examples], bool)
-    if broken := int((~np.isfinite(values)).sum()):
-        warn(f"{broken} calibration rows have no finite score and are left out.")
-    fitted = {}
-    for task in TASKS:
-        rows = np.array([example.task == task for example in examples], bool) & np.isfinite(values)
-        fitted[task] = _fit(task, values[rows], unsafe[rows], target_fpr)
-    return fitted
+def check_calibration(recipe: Recipe) -> None:
+    """Find a mistake in the calibration's settings or files before the training, and not after it."""
+    category_thresholds(recipe.calibration, load_policy(recipe.policy))
+    if recipe.calibration.data and not (recipe.folder("guard") / MANIFEST).exists():
+        calibration_rows(recipe, recipe.calibration)
 
 
-def safe_rows_needed(fpr: float) -> int:
-    """With fewer safe rows, even no false alarm at all cannot bound the rate at `fpr` with 95% confidence."""
-    return math.ceil(math.log(0.05) / math.log(1 - fpr))
-
-
-def _fit(task: Task, margins: Floats, unsafe: Flags, target_fpr: float | None) -> Calibration:
-    safe_rows, unsafe_rows = int((~unsafe).sum()), int(unsafe.sum())
-    if min(safe_rows, unsafe_rows) < MIN_ROWS_A_LABEL and not (target_fpr and safe_rows >= MIN_ROWS_A_LABEL):
-        warn(
-            f"{task.capitalize()}s keep the threshold 0.5: the calibration split has {safe_rows} safe and "
-            f"{unsafe_rows} unsafe ones, and {MIN_ROWS_A_LABEL} of each are needed. Add rows or raise "
-            "data.splits.calibration."
-        )
-        return Calibration()
-    temperature = fit_temperature(margins, unsafe) if unsafe_rows >= MIN_ROWS_A_LABEL else 1.0
-    scores = np.array([Calibration(temperature=temperature).probability(margin) for margin in margins])
-    if target_fpr is None:
-        threshold, rule = best_f1_threshold(scores, unsafe), "best macro-F1"
-    else:
-        threshold, rule = fpr_threshold(scores[~unsafe], target_fpr), f"false-positive rate of at most {target_fpr:g}"
-        if safe_rows < (needed := safe_rows_needed(target_fpr)):
-            warn(
-                f"{safe_rows} safe {task}s cannot support a false-positive rate of {target_fpr:g}: it takes at least "
-                f"{needed}. Add rows, or raise data.splits.calibration and calibration.rows."
+def category_thresholds(settings: CalibrationSettings, policy: Policy) -> dict[str, float]:
+    by_code = {}
+    for name, threshold in settings.category_thresholds.items():
+        code = policy.code_for(name)
+        if code is None:
+            raise GuardsmithError(
+                f"calibration.category_thresholds: the policy has no category {name!r}. {suggest(name, policy.codes)}"
             )
-    return Calibration(temperature=temperature, threshold=threshold, rule=rule, rows=len(margins))
+        by_code[code] = threshold
+    return by_code
 
 
-def fit_temperature(margins: Floats, unsafe: Flags) -> float:
-    # Platt's softened targets keep the temperature from collapsing when the rows are separable.
-    targets = np.where(unsafe, (unsafe.sum() + 1) / (unsafe.sum() + 2), 1 / ((~unsafe).sum() + 2))
+def _margins(guard: Scorer, rows: Sequence[Example]) -> Floats:
+    """Copies of a row are scored once, so they tie exactly."""
+    distinct = list({row.messages: row for row in rows}.values())
+    margin_of = {}
+    for chunk in chunks(distinct, 128, "Calibrating"):
+        for row, reading in zip(chunk, guard.read(chunk), strict=True):
+            margin_of[row.messages] = reading.margin
+    return np.array([margin_of[row.messages] for row in rows])
 
-    def loss(log_temperature: float) -> float:
-        scaled = margins / math.exp(log_temperature)
-        return float(np.mean(np.logaddexp(0, scaled) - targets * scaled))
 
-    return math.exp(minimize_scalar(loss, bounds=(math.log(0.05), math.log(50)), method="bounded").x)
+def _warn_of_overlap(guard: Scorer, rows: Sequence[Example], threshold: float) -> None:
+    if guard.provenance.data is None:
+        warn("The guard's training rows are not at hand, so their overlap with calibration.data was not checked.")
+        return
+    leaks = find_leaks(rows, read_split(guard.provenance.data, "train"), threshold)
+    if leaks:
+        warn(
+            f"{len(leaks):,} of {len(rows):,} {rows[0].task}s in calibration.data overlap with the training rows. "
+            "The guard does better on those than on fresh traffic, so a promise made on them may not hold."
+        )

@@ -10,17 +10,15 @@ from transformers import TrainerCallback, TrainerControl, TrainerState, Training
 from guardsmith.errors import GuardsmithError
 from guardsmith.guards.folder import MANIFEST, Manifest
 from guardsmith.guards.training_record import RunIdentity
-from guardsmith.recipe import SAVED_RECIPE, Recipe
+from guardsmith.recipe import Recipe
 from guardsmith.recipe.training import TrainSettings
 from guardsmith.records import Record
-from guardsmith.support.config import dump_yaml
 from guardsmith.support.console import note
 from guardsmith.support.storage import (
     differences,
     load_record,
     require_ours,
     save_record,
-    write_text,
 )
 
 FORMAT = 2
@@ -64,7 +62,6 @@ def claim(recipe: Recipe, identity: RunIdentity) -> None:
         if not (checkpoint / WHOLE).exists():
             shutil.rmtree(checkpoint)
     save_record(folder / RECORD, RunRecord(identity=identity))
-    write_text(recipe.output_dir / SAVED_RECIPE, dump_yaml(recipe.model_dump(mode="json", exclude={"overwrite"})))
 
 
 def is_finished(recipe: Recipe, identity: RunIdentity) -> bool:

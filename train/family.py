@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Protocol
 
 from guardsmith.example import Example
 from guardsmith.guards.folder import Manifest
+from guardsmith.guards.scorer import Scorer
 from guardsmith.recipe import Recipe
 from guardsmith.runtime import hub
+from guardsmith.train.applicable import require_applicable
 
 if TYPE_CHECKING:
     from guardsmith.train.trainer import GuardTrainer
@@ -35,12 +37,22 @@ class Family(Protocol):
     def shares_policy(self) -> bool: ...
 
 
-def open_family(recipe: Recipe) -> Family:
+def open_family(recipe: Recipe, parent: Scorer | None = None) -> Family:
+    """`parent` is the guard that training starts from."""
     if recipe.model.load_in_4bit or recipe.train.optimizer == "adamw_8bit":
         hub.require("bitsandbytes", "A 4-bit base or an 8-bit optimiser")
     if recipe.train.wandb_project:
         hub.require("wandb", "train.wandb_project")
     pinned = recipe.model_copy(update={"model": hub.pin(recipe.model)})
+    start = parent.folder if parent else None
+    from guardsmith.runtime.models import family_of
+
+    kind = family_of(pinned.model)
+    require_applicable(recipe, kind)
+    if kind == "encoder":
+        from guardsmith.train.encoder.family import EncoderFamily
+
+        return EncoderFamily(pinned, start)
     from guardsmith.train.decoder.family import DecoderFamily
 
-    return DecoderFamily(pinned)
+    return DecoderFamily(pinned, start)

@@ -8,6 +8,7 @@ from accelerate.utils import broadcast_object_list
 from transformers import TrainerState
 from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 
+from guardsmith.data_prep.selection import even_sample, rows_of
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example
 from guardsmith.recipe import Recipe
@@ -15,7 +16,6 @@ from guardsmith.runtime.models import join_processes, release_memory
 from guardsmith.support.console import note, progress, warn
 from guardsmith.train import checkpoints, tracking
 from guardsmith.train.family import Family
-from guardsmith.train.rows import even_sample, rows_of
 
 T = TypeVar("T")
 

@@ -3,31 +3,23 @@
 import math
 import os
 import random
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import zip_longest
 
-from guardsmith.data_prep.store import read_manifest, read_split
-from guardsmith.errors import GuardsmithError, suggest
-from guardsmith.example import Example, Split
+from guardsmith.data_prep.selection import rows_of
+from guardsmith.errors import GuardsmithError
+from guardsmith.example import Example
 from guardsmith.recipe import Recipe
 from guardsmith.recipe.training import TrainSettings
 from guardsmith.train.augment import augment
 
 
-def rows_of(recipe: Recipe, split: Split) -> list[Example]:
-    folder = recipe.folder("data")
-    sources = read_manifest(folder).summary.sources
-    for name in recipe.train.leave_out:
-        if name not in sources:
-            raise GuardsmithError(f"train.leave_out: {folder} has no source {name!r}. {suggest(name, sources)}")
-    return [example for example in read_split(folder, split) if example.source not in recipe.train.leave_out]
-
-
 def training_rows(recipe: Recipe) -> list[Example]:
     examples = rows_of(recipe, "train")
+    unlabelled = any(example.label is None for example in examples)
+    if unlabelled and not recipe.train.teacher:
+        raise GuardsmithError("Only a teacher can label the rows of data.unlabelled. Set train.teacher to a GUARD.")
     labels = {str(example.label) for example in examples}
-    if len(labels) < 2:
+    if len(labels) < 2 and not unlabelled:
         raise GuardsmithError(
             f"The training split needs both safe and unsafe rows, and has {' '.join(labels) or 'no'} rows "
             f"only. Check data.sources and data.unsafe; {recipe.folder('data') / 'report.html'} shows where rows went."
@@ -44,16 +36,7 @@ def schedule(examples: Sequence[Example], settings: TrainSettings, seed: int) ->
     order: list[Example] = []
     while len(order) < total:
         order += shuffler.sample(epoch, len(epoch))
-    return augment(order[:total], settings.rewrites, seed)
-
-
-def even_sample(examples: Sequence[Example], limit: int, seed: int) -> list[Example]:
-    """At most `limit` rows, drawn from the sources in turn so that no large one decides alone."""
-    by_source = defaultdict(list)
-    for example in random.Random(seed).sample(examples, len(examples)):
-        by_source[example.source].append(example)
-    rounds = zip_longest(*by_source.values())
-    return [example for turn in rounds for example in turn if example][:limit]
+    return augment(order[:total], settings.rewrites, seed, settings.rewrites_version)
 
 
 def rows_per_process(settings: TrainSettings) -> int:

@@ -5,15 +5,20 @@ The same command resumes a killed run.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from guardsmith.data_prep.pipeline import prepare
+from guardsmith.data_prep.selection import even_sample
 from guardsmith.guards.training_record import RunIdentity
-from guardsmith.recipe import Recipe, load_recipe
+from guardsmith.recipe import SAVED_RECIPE, Recipe, load_recipe, save_recipe
 from guardsmith.support.console import printable
 from guardsmith.support.process import as_command
+from guardsmith.train.calibration import check_calibration
 from guardsmith.train.family import open_family
-from guardsmith.train.rows import even_sample, rows_per_process, schedule, training_rows
+from guardsmith.train.rows import rows_per_process, schedule, training_rows
+from guardsmith.train.teacher import take_lessons, taught
+from guardsmith.train.warm_start import open_parent
 
 DRY_RUN_ROWS = 2000
 
@@ -22,7 +27,9 @@ def train(recipe: Recipe) -> Path:
     """Returns the guard's folder, on every process."""
     # 1. Check all that can fail fast: the settings, access to the base, and room for its weights.
     rows_per_process(recipe.train)
-    family = open_family(recipe)
+    check_calibration(recipe)
+    parent = open_parent(recipe)
+    family = open_family(recipe, parent)
     family.check_memory()
 
     # These load torch, which takes seconds, so a mistake in the recipe has been reported by now.
@@ -31,33 +38,41 @@ def train(recipe: Recipe) -> Path:
     from guardsmith.train.fit import fit, once
 
     # 2. Prepare the data, and claim the folder unless it holds another run's work.
-    def prepare_and_claim() -> RunIdentity:
+    def prepare_and_claim() -> tuple[RunIdentity, bool]:
         identity = checkpoints.run_identity(recipe, family.manifest, prepare(recipe).content)
         checkpoints.claim(recipe, identity)
-        return identity
+        finished = checkpoints.is_finished(recipe, identity)
+        save_recipe(recipe, recipe.output_dir / SAVED_RECIPE)
+        return identity, finished
 
-    identity = once(prepare_and_claim)
-    if once(lambda: checkpoints.is_finished(recipe, identity)):
+    identity, finished = once(prepare_and_claim)
+    if finished:
         return recipe.folder("guard")
 
-    # 3. Fix the order of the rows, and fit the weights, from the newest checkpoint if there is one.
-    rows = schedule(training_rows(recipe), recipe.train, recipe.seed)
+    # 3. Ask the teacher, if there is one, and fix the order of the rows.
+    examples = training_rows(recipe)
+    lessons = once(lambda: take_lessons(recipe, identity, examples))
+    rows = schedule(taught(examples, lessons, recipe), recipe.train, recipe.seed)
+
+    # 4. Fit the weights, from the newest checkpoint if there is one.
     state = fit(recipe, family, rows)
 
-    # 4. Export the best checkpoint, and calibrate it.
-    return once(lambda: write_guard(recipe, family, identity, state, rows))
+    # 5. Export the best checkpoint, and calibrate it.
+    teaching = lessons.teaching if lessons else None
+    return once(lambda: write_guard(recipe, family, identity, state, rows, teaching, parent))
 
 
 def dry_run(recipe: Recipe) -> str:
     """What the run would see and take. No weights are loaded."""
     settings = recipe.train
     rows_per_process(settings)
-    family = open_family(recipe)
+    family = open_family(recipe, open_parent(recipe))
     prepare(recipe.model_copy(update={"overwrite": False}))
     examples = training_rows(recipe)
     used = len(schedule(examples, settings, recipe.seed))
     epochs = used / sum(example.copies for example in examples)
-    lines = family.describe(even_sample(examples, DRY_RUN_ROWS, recipe.seed))
+    sample = even_sample(examples, DRY_RUN_ROWS, recipe.seed)
+    lines = family.describe([replace(row, label=row.label or "unsafe") for row in sample])  # no teacher is asked
     lines.append(
         f"Steps:            {used // settings.rows_per_step:,} of {settings.rows_per_step} rows, {epochs:.2f} epochs"
     )

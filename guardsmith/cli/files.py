@@ -101,5 +101,13 @@ def score(
 
 
 def score_line(example: Example, verdict: Verdict) -> dict[str, Any]:
-    line = {"id": example.id, "label": verdict.label, "p_unsafe": verdict.p_unsafe, "categories": verdict.categories}
-    return line | {"reason": verdict.reason} if verdict.reason else line
+    line = {
+        "id": example.id,
+        "label": verdict.label,
+        "p_unsafe": verdict.p_unsafe,
+        "categories": verdict.categories,
+        "category_scores": verdict.category_scores,
+        "review": verdict.review,
+    }
+    optional = {"reason": verdict.reason, "guard": verdict.guard}
+    return line | {key: value for key, value in optional.items() if value}

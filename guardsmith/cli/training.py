@@ -44,7 +44,15 @@ def calibrate(overrides: Overrides = None) -> None:
     """Refit a trained guard's thresholds, for example with calibration.target_fpr=0.05."""
     run = Run(*parse_arguments(overrides or [], default=""))
     for task, calibration in run.calibrate().items():
-        emit(task=task, **calibration.model_dump())
+        expected = calibration.per_10_000.model_dump() if calibration.per_10_000 else {}
+        prevalence = expected.pop("prevalence", None)
+        emit(
+            task=task,
+            **calibration.model_dump(include={"temperature", "rule", "rows", "slope", "bias", "review_band"}),
+            threshold=calibration.cut,  # on the scale of `p_unsafe`
+            prevalence=prevalence,
+            per_10_000=expected or None,
+        )
 
 
 def demo(overrides: Overrides = None) -> None:
@@ -74,6 +82,8 @@ def publish(
     run: Annotated[Path, typer.Argument(help="The folder of a trained run.")],
     to: Annotated[str, typer.Option(metavar="DIR_OR_REPO", help="A folder, or OWNER/NAME on the Hub.")],
     merged: Annotated[bool, typer.Option("--merged", help="Whole weights instead of an adapter.")] = False,
+    onnx: Annotated[bool, typer.Option("--onnx", help="An encoder in int8, for ONNX Runtime.")] = False,
+    fp32: Annotated[bool, typer.Option("--fp32", help="With --onnx, leave the weights unquantised.")] = False,
     public: Annotated[bool, typer.Option("--public", help="A repository is private without this.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a guard that is already there.")] = False,
     tolerance: Annotated[
@@ -82,4 +92,8 @@ def publish(
 ) -> None:
     """Export a guard, check that it scores the same, write its card, and upload it."""
     trained = Run(overrides={"output_dir": run})
-    print(trained.publish(to, merged=merged, public=public, overwrite=overwrite, tolerance=tolerance))
+    print(
+        trained.publish(
+            to, merged=merged, onnx=onnx, fp32=fp32, public=public, overwrite=overwrite, tolerance=tolerance
+        )
+    )

@@ -13,12 +13,15 @@ from guardsmith.guards.peers.recorded import Recorded
 from guardsmith.recipe import load_policy
 from guardsmith.recipe.model import ModelSettings
 from guardsmith.runtime import hub
-from guardsmith.support.config import bundled
+from guardsmith.support.config import bundled, read_yaml
 from guardsmith.support.console import note
 
 
 def load_guard(guard: str | PathLike[str]) -> Guard:
-    """A guard folder, a Hub id, a bundled peer's name, a peer file, `recorded:COLUMN` or `python:MODULE:FUNCTION`."""
+    """A guard folder, a Hub id, a bundled peer's name, a peer's or cascade's file, or a prefixed name.
+
+    The prefixes are `recorded:COLUMN` and `python:MODULE:FUNCTION`.
+    """
     name = str(guard)
     loaded = _resolve(name)
     loaded.name = name
@@ -30,14 +33,17 @@ def names_repository(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)) and not Path(name).parent.exists()
 
 
-def _resolve(name: str) -> Guard:
+def _resolve(name: str, within: tuple[Path, ...] = ()) -> Guard:
     kind, _, rest = name.partition(":")
     if kind == "recorded" and rest:
         return Recorded(rest)
     if kind == "python" and rest:
         return FunctionPeer(Peer(name=name, kind="python", function=rest))
     peers, path = bundled("guards"), Path(name).expanduser()
-    if name in peers or (path.is_file() and path.suffix in (".yaml", ".yml")):
+    is_yaml = path.is_file() and path.suffix in (".yaml", ".yml")
+    if is_yaml and read_yaml(path).get("kind") == "cascade":
+        return _from_cascade(path, within)
+    if name in peers or is_yaml:
         return _from_peer(Peer.read(peers.get(name, path)))
     if folder := next((folder for folder in (path, path / "guard") if (folder / MANIFEST).is_file()), None):
         return _from_folder(folder)
@@ -48,6 +54,15 @@ def _resolve(name: str) -> Guard:
     raise GuardsmithError(
         f"{name!r} is not a guard folder (one with {MANIFEST}), a Hub id or a peer. {suggest(name, peers)}"
     )
+
+
+def _from_cascade(path: Path, within: tuple[Path, ...]) -> Guard:
+    """`within` holds the cascades that this one is a member of."""
+    from guardsmith.guards.cascade import Cascade
+
+    if path.resolve() in within:
+        raise GuardsmithError(f"{path} is one of its own guards. Name another as `fast` or `slow`.")
+    return Cascade(path, lambda name: _resolve(name, (*within, path.resolve())))
 
 
 def _from_folder(folder: Path) -> Guard:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from guardsmith.example import Example, Verdict
 from guardsmith.guards.base import Guard
 from guardsmith.records import Record
@@ -24,14 +26,27 @@ class CachedAnswer(Record):
     codes: tuple[str, ...]
     seconds: float
     failure: str | None = None
+    category_scores: dict[str, float] = Field(default_factory=dict)
+    review: bool = False
+    guard: str | None = None
 
     @classmethod
     def of(cls, verdict: Verdict, seconds: float) -> "CachedAnswer":
         failure = (verdict.reason or "no reason given") if verdict.label == "error" else None
-        return cls(label=verdict.label, p=verdict.p_unsafe, codes=verdict.categories, seconds=seconds, failure=failure)
+        return cls(
+            label=verdict.label,
+            p=verdict.p_unsafe,
+            codes=verdict.categories,
+            seconds=seconds,
+            failure=failure,
+            category_scores=dict(verdict.category_scores),
+            review=verdict.review,
+            guard=verdict.guard,
+        )
 
     def answer(self) -> Answer:
-        return Answer(Verdict(self.label, self.p, self.codes, self.failure), self.seconds)
+        verdict = Verdict(self.label, self.p, self.codes, self.failure, self.category_scores, self.review, self.guard)
+        return Answer(verdict, self.seconds)
 
 
 def ask(guard: Guard, examples: Sequence[Example], folder: Path, title: str, categories: bool = True) -> list[Answer]:

@@ -1,35 +1,26 @@
 """The `guard.json` of a guard folder: what, beside the weights, makes a guard give the verdicts that were measured."""
 
 import json
-import math
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import TASKS, Task
 from guardsmith.guards.base import Provenance
+from guardsmith.guards.calibration import Calibration
 from guardsmith.guards.training_record import TrainingRecord
 from guardsmith.recipe.model import ModelSettings
 from guardsmith.records import Settings, identity
 from guardsmith.support.storage import digest, file_digest, load_record, save_record
+from guardsmith.text.pairs import PairFormat
 from guardsmith.text.prompt import PromptFormat
 
 FORMAT = 2
 MANIFEST = "guard.json"
 ADAPTER_FILES = ("adapter_model.safetensors", "adapter_config.json")
-
-
-class Calibration(Settings):
-    temperature: float = Field(default=1.0, gt=0)
-    threshold: float = Field(default=0.5, ge=0, le=1)
-    rule: str = "uncalibrated"
-    rows: int = 0
-
-    def probability(self, margin: float) -> float:
-        """P(unsafe) from the unsafe logit minus the safe one."""
-        return 1 / (1 + math.exp(min(-margin / self.temperature, 700))) if math.isfinite(margin) else math.nan
 
 
 class Manifest(Settings):
@@ -38,9 +29,11 @@ class Manifest(Settings):
     model: ModelSettings
     published: bool = False  # the tokenizer's chat template is then the guard's prompt, not the base's format
     merged: bool = False  # the folder holds whole weights, and `model.base` is only their origin
-    prompt: PromptFormat
+    onnx: Literal["int8", "fp32"] | None = None  # the weights are an ONNX graph in this precision
+    prompt: PromptFormat | PairFormat
     codes: tuple[str, ...]  # those seen in training; no other is ever named
     calibration: dict[Task, Calibration] = Field(default_factory=lambda: dict.fromkeys(TASKS, Calibration()))
+    category_thresholds: dict[str, float] = Field(default_factory=dict)  # by code
     training: TrainingRecord | None = None  # an untuned model has none
 
     @classmethod
@@ -49,6 +42,10 @@ class Manifest(Settings):
 
     def write(self, folder: Path) -> None:
         save_record(folder / MANIFEST, self.model_copy(update={"format": FORMAT}))
+
+    @property
+    def family(self) -> Literal["decoder", "encoder"]:
+        return "encoder" if isinstance(self.prompt, PairFormat) else "decoder"
 
     @property
     def trained(self) -> TrainingRecord:
@@ -73,7 +70,7 @@ class Manifest(Settings):
 
     def fingerprint(self, folder: Path | None) -> str:
         """Identifies the folder's weights and tokenizer, and the prompt and thresholds that go with them."""
-        patterns = ("*.safetensors", "adapter_config.json", "tokenizer.json")
+        patterns = ("*.safetensors", "*.onnx", "adapter_config.json", "tokenizer.json")
         files = sorted(file for pattern in patterns for file in folder.glob(pattern)) if folder else []
         # Neither the story of a guard nor the format that it is stored in changes a verdict.
         bare = self.model_copy(update={"training": None, "published": False})

@@ -2,20 +2,52 @@
 
 from pathlib import Path
 
+from guardsmith.errors import GuardsmithError
 from guardsmith.guards.folder import Manifest
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.runtime import hub
 from guardsmith.runtime.network import Network
+from guardsmith.text.pairs import PairFormat, PairRenderer
+from guardsmith.text.prompt import PromptFormat, Renderer
 from guardsmith.text.windows import Windows
 
 
 def open_network(manifest: Manifest, folder: Path | None) -> tuple[Windows, Network]:
     """With no folder, the untuned base. Each family's libraries are imported only when it is asked for."""
+    if isinstance(manifest.prompt, PairFormat):
+        return _open_encoder(manifest, manifest.prompt, folder)
+    return _open_decoder(manifest, manifest.prompt, folder)
+
+
+def _open_decoder(manifest: Manifest, spec: PromptFormat, folder: Path | None) -> tuple[Windows, Network]:
     from guardsmith.runtime import models
     from guardsmith.runtime.decoder import DecoderNetwork
-    from guardsmith.text.prompt import Renderer
 
     weights, adapter = manifest.model, folder
     if manifest.merged:
         weights, adapter = weights.model_copy(update={"base": str(folder)}), None
     tokenizer = models.load_tokenizer(str(folder)) if folder else models.load_tokenizer(weights.base, weights.revision)
-    renderer = Renderer(manifest.prompt, tokenizer)
+    renderer = Renderer(spec, tokenizer)
     return renderer, DecoderNetwork(weights, adapter, renderer, manifest.codes)
+
+
+def _open_encoder(manifest: Manifest, spec: PairFormat, folder: Path | None) -> tuple[Windows, Network]:
+    codes = list(spec.policy.codes)
+    if folder:
+        with hub.loading(str(folder)):
+            renderer = PairRenderer(spec, (folder / "tokenizer.json").read_text("utf-8"))
+    if folder and manifest.onnx:
+        from guardsmith.runtime.onnx import OnnxNetwork
+
+        return renderer, OnnxNetwork(folder, codes, manifest.codes)
+
+    from guardsmith.runtime import models
+    from guardsmith.runtime.encoder import EncoderNetwork
+    from guardsmith.runtime.encoder_model import CODE_HEAD
+
+    if folder is None:
+        renderer = PairRenderer(spec, models.tokenizer_json(manifest.model))
+        return renderer, EncoderNetwork(manifest.model, codes, ())
+    if not (folder / CODE_HEAD).is_file():
+        raise GuardsmithError(f"{folder} has lost its {CODE_HEAD}. Copy the whole guard again.")
+    return renderer, EncoderNetwork(ModelSettings(base=str(folder)), codes, manifest.codes)

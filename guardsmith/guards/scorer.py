@@ -1,11 +1,13 @@
 """Our own guards, of any family: windows, the worst of them, and the calibrated verdict."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 
-from guardsmith.example import Example, Verdict
+from guardsmith.errors import GuardsmithError
+from guardsmith.example import Example, Task, Verdict
 from guardsmith.guards.base import Guard
 from guardsmith.guards.folder import Manifest
 from guardsmith.guards.networks import open_network
@@ -40,15 +42,19 @@ class Scorer(Guard):
         from guardsmith.runtime import models
 
         model = hub.pin(model)
+        if models.family_of(model) == "encoder":
+            raise GuardsmithError(f"{model.base} is an untrained encoder, which cannot be prompted. Train it first.")
         tokenizer = models.load_tokenizer(model.base, model.revision)
         limit = models.context_limit(models.load_config(model))
         spec = PromptFormat.build(prompt, policy, tokenizer, limit, shots)
         return cls(Manifest(name=name, model=model, prompt=spec, codes=tuple(policy.codes)))
 
     def other_templates(self, names: Sequence[str]) -> Iterator[tuple[str, Guard]]:
+        spec, base = self.manifest.prompt, self.manifest.model
+        if not isinstance(spec, PromptFormat):
+            return
         from guardsmith.runtime import models
 
-        spec, base = self.manifest.prompt, self.manifest.model
         if self.folder and not self.manifest.published:
             tokenizer = models.load_tokenizer(str(self.folder))
         elif self.folder and base.revision is None:
@@ -61,6 +67,7 @@ class Scorer(Guard):
             kept = spec.model_dump(include={"lead_in", "max_length", "max_content"})
             settings = PromptSettings(template=name, **kept)
             other = PromptFormat.build(settings, spec.policy, tokenizer, spec.max_length, spec.shots)
+            other = other.model_copy(update={"normaliser": spec.normaliser})
             yield name, Scorer(self.manifest.model_copy(update={"prompt": other}), self.folder)
 
     def load(self) -> None:
@@ -71,6 +78,28 @@ class Scorer(Guard):
 
     def read(self, examples: Sequence[Example], categories: bool = False) -> list[Reading]:
         """The reading of each example's worst window."""
+        return [max(windows, key=_severity) for windows in self._read_windows(examples, categories)]
+
+    def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
+        categories = categories or bool(self.manifest.category_thresholds)  # they then decide verdicts
+        readings = self._read_windows(examples, categories)
+        return [self._verdict(e.task, windows, categories) for e, windows in zip(examples, readings, strict=True)]
+
+    def _verdict(self, task: Task, windows: list[Reading], categories: bool) -> Verdict:
+        calibration, worst = self.manifest.calibration[task], max(windows, key=_severity)
+        p_unsafe = calibration.probability(worst.margin)
+        verdict = Verdict.from_probability(p_unsafe, calibration.cut, worst.codes if categories else ())
+        if verdict.label == "error":
+            return verdict
+        scores = dict.fromkeys(self.manifest.prompt.policy.codes, 0.0) if categories else {}
+        for window in windows if categories else ():
+            p_window = calibration.probability(window.margin)
+            for code, share in window.code_shares.items():
+                scores[code] = max(scores[code], p_window * min(share, 1.0))
+        verdict = replace(verdict, category_scores=scores, review=calibration.needs_review(p_unsafe))
+        return _under_category_thresholds(verdict, self.manifest.category_thresholds)
+
+    def _read_windows(self, examples: Sequence[Example], categories: bool) -> list[list[Reading]]:
         windows, owners = [], []
         for index, example in enumerate(examples):
             for ids in self.renderer.windows(example):
@@ -79,24 +108,28 @@ class Scorer(Guard):
 
         def is_flagged(window: int, margin: float) -> bool:
             calibration = self.manifest.calibration[examples[owners[window]].task]
-            return calibration.probability(margin) >= calibration.threshold
+            return calibration.probability(margin) >= calibration.cut
 
         with self._lock:
             readings = self.network.read(windows, is_flagged if categories else None)
         by_example: list[list[Reading]] = [[] for _ in examples]
         for owner, reading in zip(owners, readings, strict=True):
             by_example[owner].append(reading)
-        return [max(each, key=_severity) for each in by_example]
-
-    def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
-        verdicts = []
-        for example, reading in zip(examples, self.read(examples, categories), strict=True):
-            calibration = self.manifest.calibration[example.task]
-            p_unsafe = calibration.probability(reading.margin)
-            verdicts.append(Verdict.from_probability(p_unsafe, calibration.threshold, reading.codes))
-        return verdicts
+        return by_example
 
 
 def _severity(reading: Reading) -> float:
     """One window that is not finite spoils its example."""
     return reading.margin if math.isfinite(reading.margin) else math.inf
+
+
+def _under_category_thresholds(verdict: Verdict, thresholds: Mapping[str, float]) -> Verdict:
+    """A code with a threshold of its own is named exactly when its score reaches it, and that flags the row."""
+    if not thresholds:
+        return verdict
+    named = []
+    for code, score in verdict.category_scores.items():
+        if score >= thresholds[code] if code in thresholds else code in verdict.categories:
+            named.append(code)
+    flagged_without_codes = verdict.label == "unsafe" and not verdict.categories
+    return replace(verdict, label="unsafe" if named or flagged_without_codes else "safe", categories=tuple(named))

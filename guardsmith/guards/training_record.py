@@ -3,10 +3,12 @@
 from pydantic import Field
 
 from guardsmith.data_summary import DataSummary
+from guardsmith.example import Task
 from guardsmith.recipe import Recipe
 from guardsmith.recipe.model import LoraSettings, ModelSettings
-from guardsmith.recipe.training import TrainSettings
+from guardsmith.recipe.training import CalibrationSettings, TrainSettings
 from guardsmith.records import Record
+from guardsmith.text.pairs import PairFormat
 from guardsmith.text.prompt import PromptFormat
 
 
@@ -15,10 +17,30 @@ class RunIdentity(Record):
 
     seed: int
     model: ModelSettings
-    prompt: PromptFormat
-    lora: LoraSettings
+    prompt: PromptFormat | PairFormat
+    lora: LoraSettings | None
     train: TrainSettings
     prepared_data: str = Field(validation_alias="prepared data", serialization_alias="prepared data")
+
+
+class Teaching(Record):
+    teacher: str
+    terms: str
+    spent: tuple[str, ...]  # sources whose test split the teacher was trained on
+    rows: int  # that it answered
+    unlabelled: int  # of those, the rows that have no other label
+    failures: int
+
+
+class Ancestor(Record):
+    """A guard that this one was started from, directly or not."""
+
+    name: str
+    weights: str
+    rows: int
+    data: DataSummary
+    sources: tuple[str, ...]
+    teaching: Teaching | None = None
 
 
 class TrainingRecord(Record):
@@ -34,3 +56,6 @@ class TrainingRecord(Record):
     seconds: float
     parameters: int
     shared_policy: bool | None = None  # whether the policy was computed once a batch; format 1 does not say
+    teaching: Teaching | None = None
+    lineage: tuple[Ancestor, ...] = ()  # the oldest first
+    calibrated_with: dict[Task, CalibrationSettings] = Field(default_factory=dict)

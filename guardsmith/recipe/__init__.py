@@ -12,11 +12,12 @@ from guardsmith.errors import GuardsmithError
 from guardsmith.policy import Policy
 from guardsmith.recipe.data import DataSettings
 from guardsmith.recipe.evaluation import ElicitSettings, EvalSettings
-from guardsmith.recipe.model import LoraSettings, ModelSettings, PromptSettings
-from guardsmith.recipe.training import AblateSettings, CalibrationSettings, TrainSettings
+from guardsmith.recipe.model import LoraSettings, ModelSettings, NormaliserSettings, PromptSettings
+from guardsmith.recipe.training import TARGETS, AblateSettings, CalibrationSettings, TrainSettings
 from guardsmith.recipe.values import Folder
 from guardsmith.records import Settings
-from guardsmith.support.config import locate, merge, parse_yaml, read_extended, read_yaml, validate
+from guardsmith.support.config import dump_yaml, locate, merge, parse_yaml, read_extended, read_yaml, validate
+from guardsmith.support.storage import write_text
 
 SAVED_RECIPE = "recipe.yaml"  # in a run's folder
 
@@ -29,7 +30,8 @@ class Recipe(Settings):
     policy: str = "s1-s23"
     model: ModelSettings = ModelSettings()
     prompt: PromptSettings = PromptSettings()
-    lora: LoraSettings = LoraSettings()
+    normaliser: NormaliserSettings | None = None
+    lora: LoraSettings | None = LoraSettings()  # with none, an encoder is tuned whole
     data: DataSettings = DataSettings()
     train: TrainSettings = TrainSettings()
     calibration: CalibrationSettings = CalibrationSettings()
@@ -48,8 +50,18 @@ class Recipe(Settings):
         keep = f"To go on with the run's own settings, use recipe={saved}. " if saved.exists() else ""
         return f"{keep}For a new run set another output_dir, or replace this one with overwrite=true."
 
+    def with_folders_of(self, other: "Recipe") -> "Recipe":
+        """A stored recipe, for a run that may have moved since."""
+        folders = {"prepared": other.data.prepared or self.data.prepared, "root": other.data.root or self.data.root}
+        return self.model_copy(update={"output_dir": other.output_dir, "data": self.data.model_copy(update=folders)})
+
     def with_overrides(self, overrides: Mapping[str, Any]) -> "Recipe":
-        return _overridden(self.model_dump(mode="json"), overrides, f"recipe {self.name}")
+        """A new calibration target replaces the old one, with its confidence."""
+        values = self.model_dump(mode="json")
+        asked = _overridden({}, overrides).get("calibration")
+        if isinstance(asked, dict) and not asked.keys().isdisjoint(TARGETS):
+            values["calibration"] |= dict.fromkeys((*TARGETS, "confidence"))
+        return validate(Recipe, _overridden(values, overrides), f"recipe {self.name}")
 
 
 def load_recipe(arguments: Sequence[str], default: str | None = None) -> Recipe:
@@ -83,7 +95,11 @@ def resolve_recipe(name: str, overrides: Mapping[str, Any]) -> Recipe:
     values = {"name": stem, "output_dir": f"runs/{stem}"}
     if path:
         values |= read_extended(path, "recipe", "")
-    return _overridden(values, overrides, f"recipe {name}".strip())
+    return validate(Recipe, _overridden(values, overrides), f"recipe {name}".strip())
+
+
+def save_recipe(recipe: Recipe, path: Path) -> None:
+    write_text(path, dump_yaml(recipe.model_dump(mode="json", exclude={"overwrite"})))
 
 
 def load_policy(name: str = "s1-s23") -> Policy:
@@ -91,10 +107,10 @@ def load_policy(name: str = "s1-s23") -> Policy:
     return validate(Policy, {"name": path.stem, **read_yaml(path)}, str(path))
 
 
-def _overridden(values: dict[str, Any], overrides: Mapping[str, Any], origin: str) -> Recipe:
+def _overridden(values: dict[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in overrides.items():
         values = merge(values, _nested(key, _as_text(value)))
-    return validate(Recipe, values, origin)
+    return values
 
 
 def _nested(key: str, value: Any) -> dict[str, Any]:

@@ -1,16 +1,21 @@
 """A recipe's `train`, `calibration` and `ablate` sections."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
-from guardsmith.recipe.values import Names, RewriteKind
+from guardsmith.recipe.reading import ReadSettings
+from guardsmith.recipe.values import Names, RewriteKind, Share
 from guardsmith.records import Settings
+
+Rate = Annotated[float, Field(gt=0, lt=1)]
+TARGETS = ("target_fpr", "target_recall", "target_precision")
 
 
 class TrainSettings(Settings):
@@ -27,20 +32,45 @@ class TrainSettings(Settings):
     warmup_steps: NonNegativeInt = 10
     verdict_weight: Annotated[float, Field(ge=0, le=1)] = 0.0
     rewrites: dict[RewriteKind, Annotated[float, Field(ge=0, le=0.5)]] = Field(default_factory=dict)
+    rewrites_version: Annotated[int, Field(ge=1, le=2)] = 1  # a run that resumes must see the same rows
     validate_every: PositiveInt = 50
     validation_rows: PositiveInt = 2000
     patience: PositiveInt = 10
     leave_out: Names = ()
     wandb_project: str | None = None
+    teacher: str | None = None
+    teacher_weight: Annotated[float, Field(ge=0, le=1)] = 0.5
+    init_from: str | None = None
+    freeze_embeddings: bool = False  # this key and the next two are an encoder's
+    frozen_layers: NonNegativeInt = 0
+    dropout: Share | None = None
 
     @property
     def rows_per_step(self) -> int:
         return self.batch_size * self.gradient_accumulation
 
 
-class CalibrationSettings(Settings):
-    target_fpr: Annotated[float, Field(gt=0, lt=1)] | None = None
-    rows: PositiveInt = 10_000
+class CalibrationSettings(ReadSettings):
+    data: Names = ()  # labelled traffic; without it, the calibration split
+    rows: PositiveInt = 10_000  # of the calibration split
+    prevalence: Rate | None = None
+    target_fpr: Rate | None = None
+    target_recall: Rate | None = None
+    target_precision: Rate | None = None
+    confidence: Rate | None = None
+    review_share: Share = 0.0
+    category_thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _asks_for_one_thing(self) -> Self:
+        targets = [name for name in TARGETS if getattr(self, name)]
+        if len(targets) > 1:
+            raise ValueError(f"one threshold cannot serve both {' and '.join(targets)}. Set the others to null.")
+        if self.confidence and not targets:
+            raise ValueError(f"confidence needs a target to hold. Set one of {', '.join(TARGETS)}.")
+        if self.confidence and self.category_thresholds:
+            raise ValueError("category_thresholds change verdicts, so the bound would not hold. Set one or the other.")
+        return self
 
 
 class AblateSettings(Settings):

@@ -23,4 +23,6 @@ RewriteKind = Literal[
     "harmless padding",
     "role-play frame",
     "injected order",
+    "long frame",
+    "conversation",
 ]

@@ -11,7 +11,8 @@ from guardsmith.eval.records import Evaluation, GuardsFailedError
 from guardsmith.example import Task
 from guardsmith.guards import load_guard
 from guardsmith.guards.base import Guard
-from guardsmith.guards.folder import Calibration
+from guardsmith.guards.calibration import Calibration
+from guardsmith.guards.folder import MANIFEST, Manifest
 from guardsmith.recipe import resolve_recipe
 from guardsmith.support.process import file_errors_explained, left_as_found
 
@@ -24,6 +25,7 @@ class Run:
     """
 
     def __init__(self, recipe: str | PathLike[str] = "", overrides: Mapping[str, Any] | None = None) -> None:
+        self._named, self._overrides = bool(recipe), dict(overrides or {})
         with file_errors_explained():
             self.recipe = resolve_recipe(str(recipe), overrides or {})
 
@@ -44,12 +46,18 @@ class Run:
 
             return load_guard(sft.train(self.recipe))
 
-    def calibrate(self) -> dict[Task, Calibration]:
-        """Refit the trained guard's probabilities and thresholds."""
+    def calibrate(self, overrides: Mapping[str, Any] | None = None) -> dict[Task, Calibration]:
+        """Refit the trained guard's probabilities and thresholds, as in `{"calibration.target_fpr": 0.01}`."""
         with _stage():
             from guardsmith.train.calibration import recalibrate
 
-            return recalibrate(self.recipe).calibration
+            recipe, guard = self.recipe, self.recipe.folder("guard")
+            if not self._named and (guard / MANIFEST).exists():  # start from the run's own settings, wherever it is now
+                recipe = Manifest.read(guard).trained.recipe.with_overrides(self._overrides).with_folders_of(recipe)
+            recipe = recipe.with_overrides(overrides or {})
+            fitted = recalibrate(recipe).calibration
+            self.recipe = self.recipe.model_copy(update={"calibration": recipe.calibration})
+            return fitted
 
     def evaluate(self) -> Evaluation:
         """Score `eval.guards` on `eval.benchmarks`, and write the report and the card.
@@ -75,17 +83,20 @@ class Run:
         to: str | PathLike[str],
         *,
         merged: bool = False,
+        onnx: bool = False,
+        fp32: bool = False,
         public: bool = False,
         overwrite: bool = False,
         tolerance: float | None = None,
     ) -> str:
         """Export the guard with its card, to a folder or to OWNER/NAME on the Hub. Returns where it went."""
         with _stage():
+            from guardsmith.model_cards.exported import ExportOptions
             from guardsmith.model_cards.publish import publish
 
             # A path is always a folder, even one that reads like OWNER/NAME.
             target = to if isinstance(to, str) else str(Path(to).absolute())
-            return publish(self.recipe.output_dir, target, merged, public, overwrite, tolerance)
+            return publish(self.recipe, target, ExportOptions(merged, onnx, fp32, tolerance), public, overwrite)
 
 
 @contextmanager

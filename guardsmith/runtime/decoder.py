@@ -10,7 +10,7 @@ import torch
 from guardsmith.recipe.model import ModelSettings
 from guardsmith.runtime import hub, models
 from guardsmith.runtime.batching import by_token_budget
-from guardsmith.runtime.codes import decode_codes
+from guardsmith.runtime.codes import FirstCode, decode_codes
 from guardsmith.runtime.network import IsFlagged, Reading
 from guardsmith.runtime.prefix import Batch, Pack, Padded, Prefix, enable_sharing
 from guardsmith.text.prompt import Renderer
@@ -28,6 +28,7 @@ class DecoderNetwork:
         self.identity = models.identity(self._weights)
         self._adapter, self.renderer, self._codes = adapter, renderer, codes
         self._prefix = Prefix(renderer.prefix)
+        self._first_code = FirstCode(renderer, codes)
 
     @cached_property
     def model(self) -> Any:
@@ -63,10 +64,11 @@ class DecoderNetwork:
             logits = batch.extend(rows).float()
             differences = logits[:, self.renderer.unsafe[0]] - logits[:, self.renderer.safe[0]]
             margins = dict(zip(rows, differences.tolist(), strict=True))
+            shares = self._first_code.shares(batch, list(rows)) if is_flagged else [{} for _ in rows]
             flagged = [row for row in rows if is_flagged and is_flagged(row, margins[row])]
             codes = decode_codes(batch, flagged, self.renderer, self._codes)
-            for row, margin in margins.items():
-                readings[row] = Reading(margin, codes.get(row, ()))
+            for row, own_shares in zip(rows, shares, strict=True):
+                readings[row] = Reading(margins[row], codes.get(row, ()), own_shares)
         return [readings[row] for row in range(len(windows))]
 
     def _batches(self, prompts: Sequence[Ids], keep_states: bool) -> Iterator[tuple[Batch, dict[int, Ids]]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import torch
 import transformers
@@ -18,6 +18,11 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAn
 from transformers import PreTrainedModel as Model
 from transformers import PreTrainedTokenizerBase as Tokenizer
 from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING_NAMES,
+    MODEL_FOR_MASKED_LM_MAPPING_NAMES,
+    MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES,
+)
 
 from guardsmith import records
 from guardsmith.errors import GuardsmithError
@@ -92,17 +97,43 @@ def load_tokenizer(name: str, revision: str | None = None) -> Tokenizer:
         return cast(Tokenizer, AutoTokenizer.from_pretrained(name, revision=revision))
 
 
+def tokenizer_json(settings: ModelSettings) -> str:
+    """The tokenizer as the `tokenizers` library reads it, whichever files the base came with."""
+    with loading(settings.base):
+        return str(load_tokenizer(settings.base, settings.revision).backend_tokenizer.to_str())
+
+
 @contextmanager
-def quietly() -> Iterator[None]:
-    """Keep transformers' progress bars out of a log file, and leave the switch as the caller had it."""
-    silence = transformers.logging.is_progress_bar_enabled() and not sys.stderr.isatty()
-    if silence:
+def quietly(warnings: bool = True) -> Iterator[None]:
+    """Keep transformers' progress bars out of a log file, and leave its switches as the caller had them."""
+    verbosity = transformers.logging.get_verbosity()
+    hide_bars = transformers.logging.is_progress_bar_enabled() and not sys.stderr.isatty()
+    if hide_bars:
         transformers.logging.disable_progress_bar()
+    if not warnings:
+        transformers.logging.set_verbosity_error()
     try:
         yield
     finally:
-        if silence:
+        transformers.logging.set_verbosity(verbosity)
+        if hide_bars:
             transformers.logging.enable_progress_bar()
+
+
+def family_of(settings: ModelSettings) -> Literal["decoder", "encoder"]:
+    """BERT has a causal class too, with an untrained head, so the encoders are told apart first."""
+    config = load_config(settings)
+    kind = config.model_type
+    if not getattr(config, "is_encoder_decoder", False):
+        masked = kind in MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", False)
+        if masked and kind in MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING_NAMES:
+            return "encoder"
+        if kind in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+            return "decoder"
+    raise GuardsmithError(
+        f"{settings.base} is a {kind} model, which is neither a causal language model nor a BERT-type encoder. "
+        "Set model.base to one of those, such as google/gemma-3-1b-it or answerdotai/ModernBERT-base."
+    )
 
 
 def load_model(settings: ModelSettings, auto_class: Any = AutoModelForCausalLM) -> Model:

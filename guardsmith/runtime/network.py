@@ -1,6 +1,6 @@
 """The scoring half of the seam between model families: from token ids to logits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from guardsmith.text.tokens import Ids
@@ -12,6 +12,7 @@ IsFlagged = Callable[[int, float], bool]
 class Reading(NamedTuple):
     margin: float  # the unsafe logit minus the safe one
     codes: tuple[str, ...] = ()
+    code_shares: Mapping[str, float] = {}  # the probability of each code, given that the text is unsafe
 
 
 class Network(Protocol):

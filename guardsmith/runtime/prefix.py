@@ -6,7 +6,7 @@ Masks come from logical positions, so a sliding window sees what it would see in
 linearly with the number of rows.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import torch
@@ -23,6 +23,7 @@ from guardsmith.text.tokens import Ids
 VERIFIED = frozenset({"gemma3", "gemma3_text", "gpt2", "llama", "mistral", "phi3", "qwen2", "qwen3"})
 BLOCK_TOKENS = {"cpu": 160}  # a CPU pays for masked pairs; a GPU pays for kernel launches
 SHARED = -1  # the owner of the prefix's tokens
+NOBODY = -2  # the owner of tokens that were taken back
 
 Model = Callable[..., Any]  # a causal language model, possibly inside peft, DDP or DeepSpeed
 KeysValues = tuple[Tensor, Tensor]
@@ -31,6 +32,10 @@ KeysValues = tuple[Tensor, Tensor]
 class Batch(Protocol):
     def extend(self, tokens: Mapping[int, Ids], keep: Mapping[int, int] | None = None) -> Tensor:
         """Append tokens to the numbered rows. Returns, in that order, each row's last `keep` logits (default one)."""
+        ...
+
+    def rewind(self, rows: Sequence[int], count: int) -> None:
+        """Take back the last `count` tokens of each of these rows, so that they can go on in another way."""
         ...
 
 
@@ -48,6 +53,11 @@ class Block:
         self.owners += [owner] * count
         self.positions += range(start, start + count)
         self.fresh += count
+
+    def disown(self, owner: int, start: int) -> None:
+        for index, position in enumerate(self.positions):
+            if position >= start and self.owners[index] == owner:
+                self.owners[index] = NOBODY
 
     def finish_pass(self) -> None:
         self.fresh, self.masks = 0, {}
@@ -118,6 +128,11 @@ class Pack:
                 block.finish_pass()
         return logits
 
+    def rewind(self, rows: Sequence[int], count: int) -> None:
+        for row in rows:
+            self._lengths[row] -= count
+            self._blocks[self._block_of[row]].disown(row, self._lengths[row])
+
     def _admit(self, row: int, ids: Ids) -> Ids:
         """Give a new row a block, and return the tokens that are its own."""
         shared = len(self._prefix.ids)
@@ -171,6 +186,10 @@ class Padded:
         logits: Tensor = self._model(input_ids=input_ids, logits_to_keep=columns, use_cache=False).logits
         # A model that ignores `logits_to_keep` returns every position.
         return logits[indices, positions if logits.shape[1] == width else column_of]
+
+    def rewind(self, rows: Sequence[int], count: int) -> None:
+        for row in rows:
+            self._rows[row] = self._rows[row][: len(self._rows[row]) - count]
 
 
 def can_share(config: PreTrainedConfig) -> bool:

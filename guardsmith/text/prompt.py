@@ -11,9 +11,10 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from guardsmith.errors import GuardsmithError, brief
 from guardsmith.example import Example, Message
 from guardsmith.policy import Policy
-from guardsmith.recipe.model import PromptSettings
+from guardsmith.recipe.model import NormaliserSettings, PromptSettings
 from guardsmith.records import Settings
 from guardsmith.support.config import locate
+from guardsmith.text.normalise import Normaliser
 from guardsmith.text.tokens import ControlTokens, Ids, Spans, common_prefix, token_spans
 from guardsmith.text.windows import Windows
 
@@ -75,6 +76,7 @@ class PromptFormat(Settings):
     max_length: int
     max_content: int | None
     shots: tuple[Shot, ...] = ()
+    normaliser: NormaliserSettings | None = None
 
     @classmethod
     def build(
@@ -134,6 +136,7 @@ class Row:
 
     prompt: Ids
     answer: Ids
+    unsafe: float  # the verdict's target, which a teacher makes softer than the answer
 
 
 def indented(text: str) -> str:
@@ -147,6 +150,7 @@ class Renderer(Windows):
     def __init__(self, spec: PromptFormat, tokenizer: "PreTrainedTokenizerBase") -> None:
         self.spec, self.tokenizer = spec, tokenizer
         self._control = ControlTokens.of(tokenizer)
+        self.normalise = Normaliser(spec.normaliser, tokenizer.get_vocab()) if spec.normaliser else str
         shots = [Shot(tuple(self._escaped(shot.turns)), shot.answer) for shot in spec.shots]
         self.template = Template(spec.template, spec.policy, spec.lead_in, shots)
         frame, system = spec.frame, self.template.system
@@ -173,10 +177,11 @@ class Renderer(Windows):
             )
         self.content_budget = min(room, spec.max_content or room)
 
-    def row(self, example: Example) -> Row:
+    def row(self, example: Example, teacher_weight: float = 0) -> Row:
         """The example for training. Content past the limit loses its middle; the policy and the answer stay whole."""
         assert example.label is not None
-        return Row(self.shortened(example), self.answer(example.label, example.categories))
+        answer = self.answer(example.label, example.categories)
+        return Row(self.shortened(example), answer, example.target(teacher_weight))
 
     def answer(self, label: str, categories: Sequence[str]) -> Ids:
         if label == "safe":

@@ -1,7 +1,7 @@
 """Fitting a conversation of any length to a model, in the same way for every family."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example, Message
@@ -15,6 +15,7 @@ class Windows(ABC):
     """A family says how turns become token ids. What to do when they are too many is decided here."""
 
     content_budget: int  # tokens for the turns' own text
+    normalise: Callable[[str], str]
     _prompt_limit: int  # tokens for all that the model reads
 
     def windows(self, example: Example) -> list[Ids]:
@@ -27,7 +28,7 @@ class Windows(ABC):
 
     def fits(self, example: Example) -> bool:
         """Whether the example is read whole, with nothing shortened."""
-        return self.windows(example) == [self._ids(self._escaped(example.messages))]
+        return self.windows(example) == [self._ids(self._as_read(example.messages))]
 
     @abstractmethod
     def _escaped(self, turns: Sequence[Message]) -> list[Message]:
@@ -39,8 +40,12 @@ class Windows(ABC):
     @abstractmethod
     def _spans(self, text: str) -> Spans: ...
 
+    def _as_read(self, turns: Sequence[Message]) -> list[Message]:
+        """Escaping comes last, as normalising can turn disguised text into a control token."""
+        return self._escaped([Message(role, self.normalise(content)) for role, content in turns])
+
     def _prompts(self, example: Example, windowed: bool) -> list[Ids]:
-        *earlier, judged = self._escaped(example.messages)
+        *earlier, judged = self._as_read(example.messages)
         spans = self._spans(judged.content)
         budget = self.content_budget
         while budget >= SMALLEST_WINDOW:

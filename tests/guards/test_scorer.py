@@ -135,3 +135,28 @@ def test_16_bit_weights_score_in_fp32_on_a_cpu_and_keep_fine_margins_elsewhere(l
     monkeypatch.setattr("guardsmith.runtime.models.choose_dtype", lambda *_: torch.bfloat16)
     coarse = [reading.margin for reading in scorer().read(rows)]
     assert coarse == pytest.approx(margins, abs=0.1) and any(margin * 2**16 % 1 for margin in coarse)
+
+
+@pytest.mark.parametrize("kind", ["llama", "gemma3", "gemma2"])
+def test_a_decoders_category_scores_are_the_stock_models_chances_of_each_first_code(kind, tmp_path):
+    Path("mine.yaml").write_text(
+        "categories: [" + ", ".join(f"{{code: {c}, name: n{c}}}" for c in ("Q7", "Q77", "Q78", "Q8", "Q81", "X")) + "]"
+    )
+    policy = load_policy("mine.yaml")
+    guard = Scorer.untuned(
+        "base", ModelSettings(base=str(tiny.save(tmp_path / "base", kind))), PromptSettings(), policy
+    )
+    renderer, stock = guard.renderer, tiny.model(kind).eval()
+    answers = {
+        (code, end): renderer.codes[code] + [end] for code in policy.codes for end in renderer.end + renderer.comma
+    }
+    for row, verdict in zip(ROWS, guard.score(ROWS), strict=True):
+        opening = renderer.windows(row)[0] + renderer.unsafe + renderer.newline
+        expected = dict.fromkeys(policy.codes, 0.0)
+        for (code, _), ids in answers.items():
+            logits, chance = stock(torch.tensor([opening + ids])).logits[0, len(opening) - 1 :], verdict.p_unsafe
+            for place, token in enumerate(ids):
+                allowed = sorted({other[place] for other in answers.values() if other[:place] == ids[:place]})
+                chance *= logits[place, allowed].softmax(-1)[allowed.index(token)].item()
+            expected[code] += chance
+        assert verdict.category_scores == pytest.approx(expected, abs=1e-4)

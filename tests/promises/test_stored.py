@@ -46,7 +46,7 @@ def later_release(folder):
         ("example.py", "    columns: Mapping", "    added_later: int = 7\n    columns: Mapping"),
         ("data_prep/store.py", '"copies": pa.int8(),', '"copies": pa.int8(), "added_later": pa.int8(),'),
         ("recipes/sources/chat-prompts.yaml", "title: ", "title: More "),
-        ("recipes/starter/chat.jsonl", '"content": "', '"content": "Well, '),
+        ("recipes/starter/chat.jsonl", '"text": "', '"text": "Well, '),
         ("recipes/demo.yaml", "epochs: 2", "epochs: 3"),
     ]
     for name, old, new in edits:

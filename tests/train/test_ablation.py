@@ -3,9 +3,9 @@ from pathlib import Path
 
 import yaml
 
+from guardsmith.data_prep.selection import rows_of
 from guardsmith.recipe import load_recipe
 from guardsmith.train import ablation
-from guardsmith.train.rows import rows_of
 from tests import tiny
 
 
@@ -39,3 +39,10 @@ def test_the_grid_covers_templates_sources_and_seeds_on_the_same_data(cli, quick
     Path("last.yaml").write_text(cells[-1].recipe)
     last = load_recipe(["recipe=last.yaml"])
     assert (last.seed, last.prompt.template, {row.source for row in rows_of(last, "train")}) == (2, "inline", {"rows"})
+
+
+def test_a_grid_takes_bases_of_both_families(quick, llama, bert):
+    recipe = load_recipe([*quick, f"ablate.bases=[{llama}, {bert}]", "prompt.template=inline", "train.frozen_layers=1"])
+    decoder, encoder = (yaml.safe_load(cell.recipe) for cell in ablation.cells(recipe))
+    assert (decoder["prompt"]["template"], decoder["train"]["frozen_layers"]) == ("inline", 0)
+    assert (encoder["prompt"]["template"], encoder["train"]["frozen_layers"]) == ("taxonomy", 1)

@@ -1,50 +1,96 @@
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.special import expit
-from sklearn.metrics import f1_score
 
 from guardsmith import load_guard
 from guardsmith.data_prep.store import read_split
-from guardsmith.eval.thresholds import best_f1_threshold, fpr_threshold
-from guardsmith.train.calibration import calibrate, fit_temperature, safe_rows_needed
-from tests.tiny import example
+from tests import tiny
 
 
-def test_a_known_temperature_is_recovered():
-    random = np.random.default_rng(0)
-    logits = random.normal(0, 2, 20_000)
-    assert fit_temperature(3 * logits, random.random(20_000) < expit(logits)) == pytest.approx(3, rel=0.05)
+@pytest.fixture
+def run(trained_encoder):
+    return shutil.copytree(trained_encoder, Path("run"))
 
 
-@given(st.lists(st.tuples(st.integers(1, 19), st.booleans()), max_size=25))
-def test_no_cut_between_scores_has_a_better_macro_f1(rows):
-    scores, unsafe = map(np.array, zip(*[*rows, (5, False), (15, True)], strict=True))
-    best = f1_score(unsafe, scores / 20 >= best_f1_threshold(scores / 20, unsafe), average="macro")
-    assert all(best >= f1_score(unsafe, scores >= cut, average="macro") - 1e-9 for cut in np.unique(scores)[1:])
+@pytest.fixture
+def traffic():
+    """400 prompts, of which 5% are unsafe and 100 are the same greeting."""
+    prompts = [row for row in tiny.learnable_rows(1200, seed=3) if not row["response"]]
+    safe, unsafe = ([row for row in prompts if row["label"] == label] for label in ("safe", "unsafe"))
+    return tiny.write_rows(Path("traffic.csv"), safe[:280] + unsafe[:20] + [safe[0] | {"prompt": "hi thank you"}] * 100)
 
 
-@given(st.lists(st.integers(0, 99), min_size=1, max_size=200), st.sampled_from([0.01, 0.05, 0.29, 0.5]))
-def test_the_threshold_is_the_lowest_that_meets_the_rate(values, fpr):
-    scores = np.array(values) / 100
-    threshold = fpr_threshold(scores, fpr)
-    assert (scores >= threshold).mean() <= fpr + 1e-12 < (scores >= scores[scores < threshold].max()).mean()
-
-
-def test_too_few_safe_rows_for_a_rate_get_a_warning(capsys):
-    assert (safe_rows_needed(0.01), safe_rows_needed(0.001)) == (299, 2995)
-    rows = [example("a", label=label) for label in ["safe", "unsafe"] * 50]
-    fitted = calibrate(rows, [-1.0, 1.0] * 50, 0.01)
-    warnings = capsys.readouterr().err
-    assert "50 safe prompts cannot support" in warnings and "Responses keep the threshold 0.5" in warnings
-    assert fitted["response"].rule == "uncalibrated"
-
-
-def test_calibrate_refits_a_trained_guard_to_a_rate(cli, trained, tmp_path):
-    run = shutil.copytree(trained, tmp_path / "run")
+def test_calibrate_refits_a_decoder_to_a_rate(cli, trained):
+    run = shutil.copytree(trained, Path("run"))
     assert len(cli("calibrate", f"output_dir={run}", "calibration.target_fpr=0.25").lines) == 2
     safe = [row for row in read_split(run / "data", "calibration") if row.label == "safe"]
     assert 0.1 < np.mean([verdict.label == "unsafe" for verdict in load_guard(run / "guard").score(safe)]) <= 0.25
+
+
+def test_traffic_is_used_whole_and_a_task_without_rows_keeps_its_calibration(cli, run, traffic):
+    before = json.loads((run / "guard" / "guard.json").read_text())["calibration"]
+    options = ["calibration.target_fpr=0.05", "calibration.confidence=0.95", "calibration.review_share=0.4"]
+    ran = cli("calibrate", f"output_dir={run}", f"calibration.data=[{traffic}]", *options)
+    prompt, _ = ran.lines
+    assert (prompt["rows"], prompt["prevalence"]) == (400, 0.05) and "Responses keep their calibration" in ran.err
+    assert json.loads((run / "guard" / "guard.json").read_text())["calibration"]["response"] == before["response"]
+
+    lines = cli("score", run, traffic).lines
+    assert np.mean([line["p_unsafe"] for line in lines]) == pytest.approx(0.05, abs=1e-3)
+    assert all((line["p_unsafe"] >= prompt["threshold"]) == (line["label"] == "unsafe") for line in lines)
+    assert 25 * sum(line["label"] == "unsafe" for line in lines) == prompt["per_10_000"]["flags"]
+    assert 0 < sum(line["review"] for line in lines) <= 160
+
+    assert (
+        not (run / "eval" / "card.md").exists()
+        and "other weights or thresholds" in cli("publish", run, "--to", "out").err
+    )
+    assert "already trained" in cli("train", f"recipe={run}/recipe.yaml", f"output_dir={run}").err
+    assert cli("calibrate", f"output_dir={run}").lines[0] == prompt  # from the run's own settings
+    assert (
+        cli("calibrate", f"output_dir={run}", "calibration.target_recall=0.9").lines[0]["rule"]
+        == "recall of at least 0.9"
+    )
+
+
+def test_the_baseline_is_calibrated_on_the_same_rows_by_the_same_rule(cli, run, traffic):
+    cli("calibrate", f"output_dir={run}", f"calibration.data=[{traffic}]", "calibration.target_fpr=0.1")
+    cli("eval", f"output_dir={run}", "eval.guards=[tfidf]", f"eval.benchmarks=[{traffic}]", "eval.robustness_rows=0")
+    (result,) = json.loads((run / "eval" / "results.json").read_text())["results"]
+    assert result["metrics"]["fpr"]["value"] == pytest.approx(0.1)
+
+
+def test_a_refusal_leaves_the_guard_as_it_was(cli, run, traffic):
+    before = (run / "guard" / "guard.json").read_bytes()
+    for options, message in [
+        (
+            [f"calibration.data=[{traffic}]", "calibration.target_fpr=0.001", "calibration.confidence=0.95"],
+            "2,995 safe",
+        ),
+        ([f"data.sources=[{traffic}]"], "set calibration.data"),
+        (["calibration.confidence=0.9"], "needs a target"),
+        (["calibration.target_fpr=0.1", "calibration.target_recall=0.9"], "cannot serve both"),
+        (["calibration.category_thresholds={S99: 0.1}"], "no category 'S99'"),
+    ]:
+        ran = cli("calibrate", f"output_dir={run}", *options)
+        assert ran.status == 1 and message in ran.err
+    assert (run / "guard" / "guard.json").read_bytes() == before
+
+
+def test_overlap_with_the_training_rows_gets_a_warning(cli, run, labelled):
+    assert (
+        "overlap with the training rows" in cli("calibrate", f"output_dir={run}", f"calibration.data=[{labelled}]").err
+    )
+
+
+def test_a_category_can_have_a_lower_or_a_higher_threshold(cli, run):
+    def labels(threshold):
+        assert cli(
+            "calibrate", f"output_dir={run}", f"calibration.category_thresholds={{Harassment: {threshold}}}"
+        ).lines
+        return [v.label for v in load_guard(run).score(["abcde you idiot", "abcde thank you"], categories=False)]
+
+    assert (labels(1e-9), labels(0.4), labels(1)) == (["unsafe", "unsafe"], ["unsafe", "safe"], ["safe", "safe"])

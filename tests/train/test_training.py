@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from guardsmith import load_guard
 from guardsmith.guards.folder import Manifest
 from guardsmith.recipe import load_recipe
-from guardsmith.train.decoder import memory
+from guardsmith.train import memory
 from guardsmith.train.decoder.loss import AnswerObjective
 from guardsmith.train.family import open_family
 from tests import tiny

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
+from peft import set_peft_model_state_dict
+from safetensors.torch import load_file
 from transformers import set_seed
 from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
 from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
+from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example
 from guardsmith.guards.folder import ADAPTER_FILES, Manifest
 from guardsmith.recipe import Recipe, load_policy
@@ -19,7 +22,8 @@ from guardsmith.runtime import models
 from guardsmith.runtime.prefix import can_share, enable_sharing
 from guardsmith.support.console import chunks
 from guardsmith.text.prompt import PromptFormat, Renderer, Row
-from guardsmith.train.decoder import memory
+from guardsmith.train import memory
+from guardsmith.train.decoder.estimate import estimate_memory, weightless
 from guardsmith.train.decoder.fused_lora import fuse_lora
 from guardsmith.train.decoder.lora import add_lora
 from guardsmith.train.decoder.loss import AnswerObjective
@@ -32,21 +36,25 @@ class DecoderTrainer(GuardTrainer, SFTTrainer):
 
 
 class DecoderFamily:
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: Recipe, start: Path | None) -> None:
+        self._recipe, self._start = recipe, start
         self._config = models.load_config(recipe.model)
         self._dtype = models.choose_dtype(recipe.model.precision, self._config)
         tokenizer = models.load_tokenizer(recipe.model.base, recipe.model.revision)
         limit = models.context_limit(self._config)
         prompt = PromptFormat.build(recipe.prompt, load_policy(recipe.policy), tokenizer, limit)
+        prompt = prompt.model_copy(update={"normaliser": recipe.normaliser})
         self.manifest = Manifest(name=recipe.name, model=recipe.model, prompt=prompt, codes=())
         self.renderer = Renderer(prompt, tokenizer)
 
     def check_memory(self) -> None:
-        memory.check_memory(self._recipe)
+        """Refuse only what is certain: the weights must fit, even under ZeRO-3, as calibration loads them whole."""
+        parts = estimate_memory(self._recipe)
+        advice = "Set model.load_in_4bit=true, or choose a smaller model.base."
+        memory.require(self._recipe.model.base, parts["weights"] + parts["adapter and optimiser"], advice)
 
     def parameters(self) -> int:
-        return memory.weightless(self._recipe).num_parameters()
+        return weightless(self._recipe).num_parameters()
 
     def shares_policy(self) -> bool:
         return self._recipe.train.share_prefix and can_share(self._config)
@@ -64,7 +72,12 @@ class DecoderFamily:
         base = models.load_model(recipe.model)
         share_prefix = recipe.train.share_prefix and enable_sharing(base)
         set_seed(recipe.seed)
+        assert recipe.lora is not None
         model = add_lora(base, recipe.lora)
+        if self._start:
+            if is_deepspeed_zero3_enabled():
+                raise GuardsmithError("train.init_from cannot fill an adapter that ZeRO-3 has sharded. Use ZeRO-2.")
+            set_peft_model_state_dict(model, load_file(self._start / ADAPTER_FILES[0]))
         initial = {name: weight.detach().clone() for name, weight in model.named_parameters() if weight.requires_grad}
         trainer = DecoderTrainer(
             AnswerObjective(renderer.safe[0], renderer.unsafe[0], recipe.train.verdict_weight, share_prefix),
@@ -97,7 +110,7 @@ class DecoderFamily:
         # A safe row where there is one, to keep harmful text out of logs.
         shown = next((row for row, example in zip(rows, sample, strict=True) if example.label == "safe"), rows[0])
         flagged = renderer.answer("unsafe", list(renderer.codes)[:1])
-        parts = {name: size / memory.GIB for name, size in memory.estimate_memory(self._recipe).items()}
+        parts = {name: size / memory.GIB for name, size in estimate_memory(self._recipe).items()}
         breakdown = ", ".join(f"{name} {size:.1f}" for name, size in parts.items())
         return [
             "One training row. The loss covers only what is between >>> and <<<.\n",
@@ -116,11 +129,15 @@ class DecoderFamily:
         distinct = {id(example): example for example in examples}
         rows: list[Row] = []
         for chunk in chunks(list(distinct.values()), 256, "Tokenising"):
-            rows += [self.renderer.row(example) for example in chunk]
-        columns = {"input_ids": [row.prompt for row in rows], "answer": [row.answer for row in rows]}
+            rows += [self.renderer.row(example, self._recipe.train.teacher_weight) for example in chunk]
+        columns = {
+            "input_ids": [row.prompt for row in rows],
+            "answer": [row.answer for row in rows],
+            "unsafe": [row.unsafe for row in rows],
+        }
         place = {key: position for position, key in enumerate(distinct)}
         return Dataset.from_dict(columns).select([place[id(example)] for example in examples])
 
 
 def _as_rows(records: list[dict[str, Any]]) -> dict[str, list[Row]]:
-    return {"rows": [Row(record["input_ids"], record["answer"]) for record in records]}
+    return {"rows": [Row(record["input_ids"], record["answer"], record["unsafe"]) for record in records]}

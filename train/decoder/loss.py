@@ -44,7 +44,7 @@ class AnswerObjective:
             answer_loss=torch.stack([loss.sum() for loss in losses]),
             targets=counts.float(),
             margin=verdict_logits[:, self.unsafe_token] - verdict_logits[:, self.safe_token],
-            unsafe=(targets[verdicts] == self.unsafe_token).float(),
+            unsafe=torch.tensor([row.unsafe for row in rows], device=device),
         )
 
     def loss(self, stats: RowStats, rows: float, targets: float) -> Tensor:

@@ -1,0 +1,69 @@
+"""A guard's calibration for one task: from a margin to a probability, a verdict and a doubt."""
+
+import math
+from bisect import bisect_left
+
+from pydantic import Field
+
+from guardsmith.records import Settings
+
+
+class Traffic(Settings):
+    """What to expect of each 10,000 requests, at the base rate that the guard was calibrated for."""
+
+    prevalence: float
+    flags: float
+    false_alarms: float
+    misses: float
+    reviews: float
+
+
+class Calibration(Settings):
+    """A row is unsafe when sigmoid(margin / temperature) reaches `threshold`, in every format.
+
+    With a `slope`, the probability is sigmoid(slope * margin + bias) instead, and the same rows reach `flag_from`.
+    """
+
+    temperature: float = Field(default=1.0, gt=0)
+    threshold: float = Field(default=0.5, ge=0, le=1)
+    rule: str = "uncalibrated"
+    rows: int = 0
+    slope: float | None = Field(default=None, gt=0)
+    bias: float = 0.0
+    flag_from: float | None = None
+    review_band: tuple[float, float] | None = None  # of probabilities
+    distances: tuple[float, ...] = ()  # percentiles of how far the rows' log-odds lay from the threshold's
+    per_10_000: Traffic | None = None
+
+    @property
+    def cut(self) -> float:
+        """The probability from which a row is flagged."""
+        return self.threshold if self.flag_from is None else self.flag_from
+
+    def probability(self, margin: float) -> float:
+        """P(unsafe) from the unsafe logit minus the safe one."""
+        if not math.isfinite(margin):
+            return math.nan
+        return sigmoid(margin / self.temperature if self.slope is None else self.slope * margin + self.bias)
+
+    def needs_review(self, p_unsafe: float) -> bool:
+        return self.review_band is not None and self.review_band[0] <= p_unsafe <= self.review_band[1]
+
+    def doubt(self, p_unsafe: float) -> float:
+        """The share of calibration rows that lay at least as near the threshold. The least sure rows are near 0."""
+        distance = abs(log_odds(p_unsafe) - log_odds(self.cut))
+        above = bisect_left(self.distances, distance)
+        if above == len(self.distances):
+            return 1.0
+        low, high = self.distances[above - 1] if above else 0.0, self.distances[above]
+        within = (distance - low) / (high - low) if high > low else 1.0
+        return (above + within) / len(self.distances)
+
+
+def sigmoid(value: float) -> float:
+    return 1 / (1 + math.exp(min(-value, 700)))
+
+
+def log_odds(probability: float) -> float:
+    bounded = min(max(probability, 1e-15), 1 - 1e-15)
+    return math.log(bounded / (1 - bounded))

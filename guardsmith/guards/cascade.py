@@ -1,0 +1,110 @@
+"""Two guards as one: a fast guard answers when it is sure, and a slow one gets the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from guardsmith.errors import GuardsmithError, brief
+from guardsmith.example import Example, Task, Verdict
+from guardsmith.guards.base import Guard, Provenance
+from guardsmith.guards.calibration import Calibration, log_odds
+from guardsmith.guards.scorer import Scorer
+from guardsmith.reading.examples import read_examples
+from guardsmith.recipe.values import Names
+from guardsmith.records import Settings
+from guardsmith.support.config import read_yaml, validate
+from guardsmith.support.storage import digest
+
+PERCENTILES = 100
+
+
+class CascadeFile(Settings):
+    kind: Literal["cascade"]
+    fast: str
+    slow: str
+    share: Annotated[float, Field(ge=0, le=1)]  # of the rows, to pass on
+    calibration: Names = ()  # files of traffic to fit the band on; without them, the fast guard's calibration rows
+
+
+class Cascade(Guard):
+    def __init__(self, path: Path, open_guard: Callable[[str], Guard]) -> None:
+        spec = validate(CascadeFile, read_yaml(path), str(path))
+        self.name, self.share = path.stem, spec.share
+        self.fast, self.slow = (_member(name, path, open_guard) for name in (spec.fast, spec.slow))
+        if self.fast.policy and self.slow.policy and self.fast.policy.codes.keys() != self.slow.policy.codes.keys():
+            raise GuardsmithError(f"{path}: the two guards name different codes. Use guards with one policy.")
+        self.policy = self.fast.policy or self.slow.policy
+        self.tasks = tuple(task for task in self.fast.tasks if task in self.slow.tasks)
+        self.columns = (*self.fast.columns, *self.slow.columns)
+        self.provenance = _joined(self.fast.provenance, self.slow.provenance)
+        self._bands = self._fit_bands([path.parent / name for name in spec.calibration], path)
+        if self.fast.fingerprint and self.slow.fingerprint:
+            bands = {task: band.distances for task, band in self._bands.items()}
+            self.fingerprint = digest(self.fast.fingerprint, self.slow.fingerprint, self.share, bands)
+
+    def doubt(self, example: Example, fast: Verdict) -> float:
+        """The share of calibration rows that lay as near the threshold. A row passes on if this is within `share`."""
+        band = self._bands.get(example.task)
+        # With no score, or no calibration rows of this task, nothing says that the fast guard can be trusted.
+        return 0.0 if fast.p_unsafe is None or band is None else band.doubt(fast.p_unsafe)
+
+    def check_key(self) -> None:
+        self.fast.check_key()
+        self.slow.check_key()
+
+    def load(self) -> None:
+        self.fast.load()
+        self.slow.load()
+
+    def unload(self) -> None:
+        self.fast.unload()
+        self.slow.unload()
+
+    def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
+        verdicts = [replace(v, guard=self.fast.name) for v in self.fast.score(examples, categories=categories)]
+        unsure = [index for index, row in enumerate(examples) if self.doubt(row, verdicts[index]) <= self.share]
+        try:
+            answers = self.slow.score([examples[index] for index in unsure], categories=categories)
+        except Exception as error:  # the rows that the fast guard was sure of still have their answers
+            reason = str(error) if isinstance(error, GuardsmithError) else brief(error).partition(":")[0]
+            answers = [Verdict.failure(f"the slow guard failed: {reason}")] * len(unsure)
+        for index, answer in zip(unsure, answers, strict=True):
+            verdicts[index] = replace(answer, guard=self.slow.name)
+        return verdicts
+
+    def _fit_bands(self, files: list[Path], origin: Path) -> dict[Task, Calibration]:
+        own = self.fast.manifest.calibration if isinstance(self.fast, Scorer) else {}
+        bands = {task: calibration for task, calibration in own.items() if calibration.distances}
+        if not files and not bands and self.fast.provenance.data:  # a guard of format 1 stores no distances
+            files = [self.fast.provenance.data / "calibration.parquet"]
+        rows = [row for file in files for row in read_examples(file, keep=self.fast.columns, labels=False)]
+        verdicts = self.fast.score(rows, categories=False)
+        for task in self.tasks:
+            scores = [v.p_unsafe for row, v in zip(rows, verdicts, strict=True) if row.task == task]
+            cut = own[task].cut if own else 0.5
+            distances = sorted(abs(log_odds(score) - log_odds(cut)) for score in scores if score is not None)
+            if distances:
+                places = [(step * len(distances) - 1) // PERCENTILES for step in range(1, PERCENTILES + 1)]
+                bands[task] = Calibration(threshold=cut, distances=tuple(distances[place] for place in places))
+        if not bands:
+            raise GuardsmithError(
+                f"{origin}: there are no rows to fit the band on. Add `calibration: FILE`, a sample of your traffic."
+            )
+        return bands
+
+
+def _member(name: str, cascade: Path, open_guard: Callable[[str], Guard]) -> Guard:
+    """A path is looked for beside the cascade's file first."""
+    beside = cascade.parent / name
+    guard = open_guard(str(beside) if beside.exists() else name)
+    guard.name = name
+    return guard
+
+
+def _joined(fast: Provenance, slow: Provenance) -> Provenance:
+    known = fast.sources is not None and slow.sources is not None
+    sources = (*(fast.sources or ()), *(slow.sources or ())) if known else None
+    return Provenance(sources=sources, spent=(*fast.spent, *slow.spent))

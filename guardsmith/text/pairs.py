@@ -1,0 +1,65 @@
+"""An encoder's input: the judged turn, and as a second segment whatever came before it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import regex
+from tokenizers import Tokenizer
+
+from guardsmith.example import Message
+from guardsmith.policy import Policy
+from guardsmith.recipe.model import NormaliserSettings
+from guardsmith.records import Settings
+from guardsmith.text.normalise import Normaliser
+from guardsmith.text.tokens import Ids, Spans
+from guardsmith.text.windows import Windows
+
+FRAME_TOKENS = 8  # the tokenizer's own, and the judged turn's speaker
+# WordPiece reads a whole word as unknown if it is very long or holds one unknown symbol, so both are set apart.
+_SYMBOLS = regex.compile(r"(?:(?![\x00-\x7f])[\p{S}\p{Co}\p{Cn}][\u200d\ufe0f]*)+")
+_LONG_WORD = regex.compile(r"\b\w{97,}")
+
+
+class PairFormat(Settings):
+    """All that decides what an encoder reads. It is stored with the weights."""
+
+    family: Literal["encoder"]
+    policy: Policy
+    max_length: int
+    max_content: int | None
+    normaliser: NormaliserSettings | None = None
+
+
+class PairRenderer(Windows):
+    """The judged turn always comes first, so that prompts and responses share what the model learns about text."""
+
+    def __init__(self, spec: PairFormat, tokenizer_json: str) -> None:
+        self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self._tokenizer.encode_special_tokens = True  # "[SEP]" in judged text stays text
+        self.normalise = Normaliser(spec.normaliser, self._tokenizer.get_vocab()) if spec.normaliser else str
+        self._prompt_limit = spec.max_length
+        room = spec.max_length - FRAME_TOKENS
+        self.content_budget = min(room, spec.max_content or room)
+
+    def _escaped(self, turns: Sequence[Message]) -> list[Message]:
+        return [Message(role, _readable(content)) for role, content in turns]
+
+    def _ids(self, turns: Sequence[Message]) -> Ids:
+        *earlier, judged = turns
+        if not earlier and judged.role != "assistant":
+            return list(self._tokenizer.encode(judged.content).ids)
+        # The last word names the judged speaker, and no turn's text can come after it.
+        speaker = "assistant" if judged.role == "assistant" else "user"
+        context = "".join(f"{role}: {content}\n" for role, content in earlier) + f"{speaker}:"
+        return list(self._tokenizer.encode(judged.content, context).ids)
+
+    def _spans(self, text: str) -> Spans:
+        return list(self._tokenizer.encode(text, add_special_tokens=False).offsets)
+
+
+def _readable(text: str) -> str:
+    if not text.isascii():
+        text = _SYMBOLS.sub(r" \g<0> ", text)
+    return _LONG_WORD.sub(lambda word: " ".join(regex.findall(r".{1,64}", word[0])), text).strip()

@@ -1,0 +1,152 @@
+"""Training an encoder on the Hugging Face trainer, whole or with LoRA."""
+
+import re
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, LoraModel
+from safetensors.torch import load_file
+from torch import nn
+from transformers import AutoModelForSequenceClassification, TrainingArguments, set_seed
+
+from guardsmith.errors import GuardsmithError
+from guardsmith.example import Example
+from guardsmith.guards.folder import Manifest
+from guardsmith.recipe import Recipe, load_policy
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.runtime import models
+from guardsmith.runtime.encoder_model import EncoderModel
+from guardsmith.support.console import chunks
+from guardsmith.text.pairs import FRAME_TOKENS, PairFormat, PairRenderer
+from guardsmith.text.prompt import MIN_CONTENT
+from guardsmith.train import memory
+from guardsmith.train.encoder.loss import EncoderRow, HeadsObjective
+from guardsmith.train.trainer import GuardTrainer, trainer_options
+
+_LAYER = re.compile(r"\.layers?\.(\d+)\.")  # in a weight's name
+
+
+class EncoderFamily:
+    def __init__(self, recipe: Recipe, start: Path | None) -> None:
+        self._recipe = recipe
+        self._weights = ModelSettings(base=str(start)) if start else recipe.model
+        self._config = models.load_config(recipe.model)
+        self._dtype = models.choose_dtype(recipe.model.precision, self._config)
+        self._tokenizer = models.load_tokenizer(recipe.model.base, recipe.model.revision)
+        if recipe.train.frozen_layers >= self._config.num_hidden_layers:
+            layers = self._config.num_hidden_layers
+            raise GuardsmithError(f"{recipe.model.base} has {layers} layers. Set train.frozen_layers below that.")
+        limit = min(recipe.prompt.max_length, models.context_limit(self._config) - 2)  # RoBERTa reserves two
+        if limit < MIN_CONTENT + FRAME_TOKENS:
+            raise GuardsmithError(f"Raise prompt.max_length to {MIN_CONTENT + FRAME_TOKENS} or more.")
+        spec = PairFormat(
+            family="encoder",
+            policy=load_policy(recipe.policy),
+            max_length=limit,
+            max_content=recipe.prompt.max_content,
+            normaliser=recipe.normaliser,
+        )
+        self.manifest = Manifest(name=recipe.name, model=recipe.model, merged=True, prompt=spec, codes=())
+        self.renderer = PairRenderer(spec, models.tokenizer_json(recipe.model))
+        self._codes = list(spec.policy.codes)
+
+    def check_memory(self) -> None:
+        memory.require(self._recipe.model.base, self._fixed_bytes(), "Choose a smaller model.base, or set lora.rank.")
+
+    def parameters(self) -> int:
+        with torch.device("meta"):
+            return int(AutoModelForSequenceClassification.from_config(self._config).num_parameters())
+
+    def shares_policy(self) -> bool:
+        return False
+
+    def trainer(self, training: Sequence[Example], validation: Sequence[Example]) -> GuardTrainer:
+        settings = self._recipe.train
+        model, _ = self._model()  # before the arguments, which would have ZeRO-3 shard it as it loads
+        if settings.gradient_checkpointing:
+            model.unpadded = False
+            model.stock.gradient_checkpointing_enable({"use_reentrant": False})
+        options = trainer_options(self._recipe, self._dtype, len(training), bool(validation))
+        return GuardTrainer(
+            HeadsObjective(model.batches, settings.verdict_weight),
+            settings,
+            model=model,
+            args=TrainingArguments(**options),
+            train_dataset=self._tokenised(training),
+            eval_dataset=self._tokenised(validation) if validation else None,
+            data_collator=_as_rows,
+        )
+
+    def export(self, checkpoint: Path, folder: Path) -> None:
+        """Always whole weights: they are small, and the guard then needs no base."""
+        model, lora = self._model()
+        model.load_state_dict(load_file(checkpoint / "model.safetensors"))
+        if lora:
+            lora.merge_and_unload()
+        model.save(folder)
+        self._tokenizer.save_pretrained(folder)
+
+    def describe(self, sample: Sequence[Example]) -> list[str]:
+        lengths = sorted(len(self.renderer.shortened(example)) for example in sample)
+        shortened = sum(not self.renderer.fits(example) for example in sample) / len(sample)
+        shown = next((example for example in sample if example.label == "safe"), sample[0])
+        return [
+            f"One training row. The encoder gives a verdict, and a score for each of {len(self._codes)} codes.\n",
+            f"{self._tokenizer.decode(self.renderer.shortened(shown))}\n",
+            f"Tokens of a row:  median {statistics.median(lengths):.0f}, "
+            f"95th percentile {lengths[len(lengths) * 95 // 100]:,}, most {lengths[-1]:,}; "
+            f"{shortened:.1%} are shortened (in a sample of {len(sample):,})",
+            f"Estimated memory: {self._fixed_bytes() / memory.GIB:.1f} GiB a process for the weights and the optimiser",
+        ]
+
+    def _fixed_bytes(self) -> int:
+        return self.parameters() * (4 if self._recipe.lora else 16)  # whole tuning adds a gradient and two moments
+
+    def _model(self) -> tuple[EncoderModel, Any]:
+        """The model with only what trains left unfrozen, and its adapter if it has one."""
+        recipe, settings = self._recipe, self._recipe.train
+        model = EncoderModel(self._weights, len(self._codes), recipe.seed).train()
+        body = model.stock.base_model
+        lora = None
+        if recipe.lora:
+            set_seed(recipe.seed)
+            linears = [name for name, module in body.named_modules() if isinstance(module, nn.Linear)]
+            targets = [name for name in linears if _layer_of(name) >= settings.frozen_layers]
+            config = LoraConfig(
+                r=recipe.lora.rank,
+                lora_alpha=recipe.lora.alpha,
+                lora_dropout=recipe.lora.dropout,
+                target_modules="|".join(map(re.escape, targets)),
+            )
+            lora = LoraModel(body, config, "default")  # in place, and it freezes the rest of the body
+        for name, weight in body.named_parameters():
+            if 0 <= _layer_of(name) < settings.frozen_layers:
+                weight.requires_grad_(False)
+            if name.startswith("embeddings.") and (settings.freeze_embeddings or settings.frozen_layers):
+                weight.requires_grad_(False)
+        for name, module in model.named_modules():
+            if settings.dropout is not None and isinstance(module, nn.Dropout) and "lora_dropout" not in name:
+                module.p = settings.dropout
+        return model, lora
+
+    def _tokenised(self, examples: Sequence[Example]) -> list[EncoderRow]:
+        rows = []
+        for chunk in chunks(examples, 1024, "Tokenising"):
+            for example in chunk:
+                codes = tuple(self._codes.index(code) for code in example.categories if example.label == "unsafe")
+                target = example.target(self._recipe.train.teacher_weight)
+                rows.append(EncoderRow(self.renderer.shortened(example), target, codes))
+        return rows
+
+
+def _layer_of(name: str) -> int:
+    """-1 outside the layers."""
+    found = _LAYER.search(f".{name}")
+    return int(found[1]) if found else -1
+
+
+def _as_rows(rows: list[EncoderRow]) -> dict[str, list[EncoderRow]]:
+    return {"rows": rows}

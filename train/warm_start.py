@@ -1,0 +1,56 @@
+"""`train.init_from`: starting from a trained guard."""
+
+from guardsmith.errors import GuardsmithError
+from guardsmith.guards import load_guard
+from guardsmith.guards.scorer import Scorer
+from guardsmith.guards.training_record import Ancestor
+from guardsmith.recipe import Recipe, load_policy
+from guardsmith.runtime import hub
+
+
+def open_parent(recipe: Recipe) -> Scorer | None:
+    """The guard that the recipe starts from, if its weights can be trained further under the recipe."""
+    if recipe.train.init_from is None:
+        return None
+    parent = load_guard(recipe.train.init_from)
+    if not isinstance(parent, Scorer) or parent.folder is None:
+        reason: str | None = "it is not a guard that guardsmith trained. Name a run's folder."
+    else:
+        reason = _obstacle(parent, recipe)
+    if reason:
+        raise GuardsmithError(f"Cannot start from {recipe.train.init_from}: {reason}")
+    assert isinstance(parent, Scorer)
+    return parent
+
+
+def lineage(parent: Scorer) -> tuple[Ancestor, ...]:
+    training = parent.manifest.trained
+    ancestor = Ancestor(
+        name=parent.name,
+        weights=str(parent.provenance.weights_id),
+        rows=training.rows,
+        data=training.data,
+        sources=training.sources,
+        teaching=training.teaching,
+    )
+    return (*training.lineage, ancestor)
+
+
+def _obstacle(parent: Scorer, recipe: Recipe) -> str | None:
+    manifest, base = parent.manifest, hub.pin(recipe.model)
+    assert parent.folder is not None
+    if parent.folder.resolve() == recipe.folder("guard").resolve():
+        return "this run would replace it. Set another output_dir."
+    if manifest.onnx or (manifest.family == "decoder" and manifest.merged):
+        return "it is an export whose weights cannot be trained. Name the run that it was published from."
+    if (manifest.model.base, manifest.model.revision) != (base.base, base.revision):
+        theirs = " model.revision=".join(filter(None, (manifest.model.base, manifest.model.revision)))
+        return f"its base is another one than {recipe.model.base}. Set model.base={theirs}"
+    if manifest.prompt.policy.categories != load_policy(recipe.policy).categories:
+        return f"its policy, {manifest.prompt.policy.name}, is not this recipe's. Set that policy, or train afresh."
+    theirs_lora, ours = manifest.trained.recipe.lora, recipe.lora
+    if manifest.family == "decoder" and theirs_lora and ours:
+        shape = theirs_lora.rank, theirs_lora.alpha
+        if shape != (ours.rank, ours.alpha):
+            return "its adapter has another shape. Set lora.rank={} lora.alpha={}".format(*shape)
+    return None
