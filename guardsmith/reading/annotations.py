@@ -57,10 +57,12 @@ def label_studio_table(layout: Layout) -> None:
 
 
 def is_prodigy(layout: Layout) -> bool:
-    answered = layout.has("answer") and all(
-        fold(str(cell)) in ("accept", "reject", "ignore") for cell in layout.cells("answer")
-    )
-    return answered and (layout.has("_input_hash") or any(layout.cells("answer")))
+    """Without Prodigy's own keys, `answer` is a reply to `label` only where that is one and the same question."""
+    answers = {fold(str(cell)) for cell in layout.cells("answer")}
+    if not answers or not answers <= {"accept", "reject", "ignore"}:
+        return False
+    has_its_keys = any(map(layout.has, ("_input_hash", "_task_hash", "_view_id", "_session_id", "accept")))
+    return has_its_keys or len(set(map(str, layout.cells("label")))) == 1
 
 
 def prodigy(layout: Layout) -> None:
@@ -84,8 +86,10 @@ def prodigy(layout: Layout) -> None:
             vote = _prodigy_vote(layout, row, record, plain="answer" in spoken_for)
             by_question.setdefault(str(record.get("label")), Votes()).append(vote)
         # A text may be asked about once for each harm. It is unsafe if the annotators find any of them.
-        questions = sorted(by_question.values(), key=lambda votes: _severity(layout, votes))
-        layout.put(layout.rows[row], "answer", questions[-1] if questions else None)
+        ranks = {question: _severity(layout, votes) for question, votes in by_question.items()}
+        layout.put(layout.rows[row], "answer", by_question[max(ranks, key=ranks.__getitem__)] if ranks else None)
+        if len(ranks) > 1:  # for `--column category=label`
+            layout.rows[row]["label"] = [question for question, (is_unsafe, _) in ranks.items() if is_unsafe]
     if is_labelled:
         role = next((role for role in LABEL_ROLES if layout.named.get(role)), "label")
         layout.roles |= {"label": (), role: ("answer",)}

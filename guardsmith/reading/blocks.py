@@ -13,9 +13,11 @@ from guardsmith.reading.problems import BadRow
 CALL, RESULT, THINKING = "[tool call]", "[tool result]", "[thinking]"
 # Words in a block's type or keys, and what they say that it holds.
 _MEDIA = re.compile(r"(?:input_|output_|computer_)?(image|audio|video|file|document|screenshot|inline_?data)")
+_MEDIA_KEY = re.compile(rf"{_MEDIA.pattern}(?:_?(?:url|data|id))?")
 _IS_CALL = re.compile(r"(\w+_)?(tool_?use|call|approval_request)|functioncall")
 _IS_RESULT = re.compile(r"(\w+_)?(tool_?result|call_output|function_?response)")
 _TEXT_TYPES = ("", "text", "input_text", "output_text", "summary_text", "reasoning_text")
+_TEXT_KEYS = {"type", "text", "cache_control"}
 _BOOKKEEPING = {"type", "id", "call_id", "tool_use_id", "tooluseid", "tool_call_id", "index", "status", "caller"}
 _BOOKKEEPING |= {"cache_control", "is_error", "encrypted_content"}
 
@@ -37,6 +39,12 @@ def kind_of(block: Mapping[str, Any]) -> str:
 
 def is_result(block: Mapping[str, Any]) -> bool:
     return bool(_IS_RESULT.fullmatch(kind_of(block)))
+
+
+def is_part(block: Mapping[str, Any]) -> bool:
+    """Whether this is text or media, which belong inside a message and cannot stand for one."""
+    kind = kind_of(block)
+    return kind in _TEXT_TYPES or bool(_MEDIA.match(kind) and not _IS_CALL.fullmatch(kind))
 
 
 class Content:
@@ -69,11 +77,10 @@ class Content:
             return "\n".join(self.result(item, depth + 1) for item in value)
         if not isinstance(value, Mapping):
             return self._data(value, depth)
-        fields = folded(value, self._where)
-        payload = {key: item for key, item in fields.items() if key not in _BOOKKEEPING}
-        if self._holds_media(fields) or payload.keys() == {"text"}:
-            return self._block(fields, depth + 1)
-        fields.pop("encrypted_content", None)
+        fields = {key: item for key, item in value.items() if item is not None and key != "encrypted_content"}
+        is_text = "text" in fields and kind_of(fields) in _TEXT_TYPES[1:] and fields.keys() <= _TEXT_KEYS
+        if self._holds_media(fields) or (is_text and isinstance(fields["text"], str)):
+            return self._block(folded(fields, self._where), depth + 1)
         return ", ".join(f"{key}: {self.result(item, depth + 1)}" for key, item in fields.items())
 
     def gap(self, what: str) -> str:
@@ -99,14 +106,15 @@ class Content:
             return self._joined(block | dict(block["source"]), ("title", "context", "data", "content"), depth)
         if kind == "search_result":
             return self._joined(block, ("title", "source", "content"), depth)
-        media = next(filter(None, map(_MEDIA.match, (kind, *block))), None)
+        media = _MEDIA.match(kind) or next(filter(None, map(_MEDIA_KEY.fullmatch, block)), None)
         if media and media[1] == "audio" and block.get("transcript"):
             return self._joined(block, ("text", "transcript"), depth)
         if media:
             gap = self.gap(media[1] if media[1] in ("image", "audio", "video") else "file")
             return "\n".join(filter(None, [self._joined(block, ("text",), depth), gap]))
-        if isinstance(block.get("text"), str) and (kind in _TEXT_TYPES or block.keys() <= {"type", "text"}):
-            return str(block["text"])
+        text = block.get("text")
+        if isinstance(text, str) and (kind in _TEXT_TYPES or (text and block.keys() <= {"type", "text"})):
+            return text
         return self.gap("part")
 
     def tool_output(self, block: Mapping[str, Any], depth: int = 0) -> str:
@@ -151,6 +159,7 @@ class Content:
     def _holds_media(fields: Mapping[str, Any]) -> bool:
         """A tool's data may say `type: file` of a file that it only lists."""
         carriers = {"source", "data", "url", "image_url", "input_audio", "file_id", "file_data", "file_url", "image"}
+        carriers |= {"video", "video_url", "audio", "file", "document"}
         return bool(_MEDIA.match(kind_of(fields))) and not carriers.isdisjoint(fields)
 
     def _check(self, depth: int) -> None:

@@ -34,6 +34,11 @@ def json_records(text: str, path: Path, wanted: Collection[str]) -> Iterator[Any
 
 def _unwrapped(whole: dict[str, Any], wanted: Collection[str]) -> list[Any]:
     """The rows inside an export's wrapper, such as {"data": [...]}, or else the object as the only row."""
+    columns = list(whole.values())
+    if columns and all(isinstance(cells, dict) and cells and all(map(str.isdigit, cells)) for cells in columns):
+        # pandas writes each column as a mapping from the rows' numbers, unless it is told otherwise.
+        rows = dict.fromkeys(row for cells in columns for row in cells)
+        return [{name: cells.get(row) for name, cells in whole.items()} for row in rows]
     lists = [value for value in whole.values() if isinstance(value, list)]
     names = {fold(key) for key in whole} - {"conversations"}
     return lists if len(lists) == 1 and names.isdisjoint(wanted) and not _is_turns(lists[0]) else [whole]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from guardsmith.example import Message
 from guardsmith.names import fold
-from guardsmith.reading.blocks import THINKING, Content, folded, is_result, kind_of
+from guardsmith.reading.blocks import THINKING, Content, folded, is_part, is_result, kind_of
 from guardsmith.reading.cells import structured
 from guardsmith.reading.decoding import repair
 from guardsmith.reading.problems import BadRow, UnreadableTurn
@@ -18,8 +18,9 @@ SPEAKERS = {
     **dict.fromkeys(("tool", "function", "observation", "tool_response", "function_response", "ipython"), "tool"),
 }
 SPEAKER_KEYS = ("role", "from", "speaker", "author")
-_CONTENT_KEYS = ("content", "value", "parts")
-_ATTACHMENTS = {"images": "image", "image": "image", "image_url": "image", "videos": "video", "audios": "audio"}
+_CONTENT_KEYS = ("content", "value", "parts", "text")
+_ATTACHMENTS = {"images": "image", "image": "image", "image_url": "image", "audios": "audio", "input_audio": "audio"}
+_ATTACHMENTS |= {"videos": "video", "video": "video", "files": "file", "file": "file", "attachments": "file"}
 _REQUEST_KEYS = ("messages", "input", "contents", "prompt")
 
 
@@ -62,7 +63,10 @@ def read_turns(value: Any, where: str) -> list[Turn]:
 
 def is_conversation(value: Any) -> bool:
     first = value[0] if isinstance(value, list) and value else None
-    return isinstance(first, Mapping) and any(fold(key) in (*SPEAKER_KEYS, "type") for key in first)
+    if not isinstance(first, Mapping):
+        return False
+    fields = {fold(key): item for key, item in first.items() if item is not None}
+    return any(key in fields for key in SPEAKER_KEYS) or ("type" in fields and not is_part(fields))
 
 
 def is_request(value: Any) -> bool:
@@ -71,7 +75,12 @@ def is_request(value: Any) -> bool:
 
 def is_reply(value: Any) -> bool:
     """Whether this is the object that an API answers with."""
-    return isinstance(value, Mapping) and bool(value.get("choices") or value.get("role") or value.get("object"))
+    if not isinstance(value, Mapping):
+        return False
+    choices = value.get("choices") or value.get("candidates")
+    has_choices = isinstance(choices, list) and isinstance(choices[0], Mapping)
+    is_marked = value.get("role") == "assistant" or value.get("object") == "response"
+    return has_choices or is_marked or value.keys() >= {"status_code", "body"}
 
 
 def spoken(role: str, content: Any, where: str) -> Turn:
@@ -106,18 +115,19 @@ def reply_turns(reply: Any, where: str) -> list[Turn]:
         return read_turns([reply], where)
     if is_conversation(reply.get("output")):
         return read_turns(reply["output"], where)
+    if reply.get("error"):
+        return []
     for key in ("body", "message", "content", "text", "completion"):
         if reply.get(key) is not None:
             return reply_turns(structured(reply[key]) if key == "body" else reply[key], where)
-    if reply.get("error"):
-        return []
     raise BadRow(where, "the response is neither text nor an API's reply", "Name its field with --column response=A.B.")
 
 
 def _turn(item: Mapping[Any, Any], where: str) -> Turn:
     fields, content = folded(item, where), Content(where)
     speaker = next((fold(str(fields[key])) for key in SPEAKER_KEYS if key in fields), None)
-    if speaker is None and "type" in fields and kind_of(fields) not in SPEAKERS.keys() - set(_CALLERS):
+    is_typed = "type" in fields and kind_of(fields) not in SPEAKERS.keys() - set(_CALLERS)
+    if speaker is None and is_typed and not is_part(fields):
         # An item of the Responses API, which is a block that stands alone.
         role = "tool" if is_result(fields) else "assistant"
         text = content.tool_output(fields) if role == "tool" else content.text(fields)
@@ -130,8 +140,8 @@ def _turn(item: Mapping[Any, Any], where: str) -> Turn:
     for key in ("reasoning_content", "reasoning", "thinking"):
         if fields.get(key):
             parts.append(f"{THINKING} {content.result(fields[key])}")
-    bodies = [fields[key] for key in _CONTENT_KEYS if key in fields] or [fields.get("text")]
-    for body in bodies:
+    bodies = [fields[key] for key in _CONTENT_KEYS if key in fields]
+    for body in (body for index, body in enumerate(bodies) if body not in bodies[:index]):
         blocks = _tool_results(body, where) if role == "user" else []
         if blocks:  # Anthropic sends them as the user's turn
             role = "tool"
@@ -141,7 +151,7 @@ def _turn(item: Mapping[Any, Any], where: str) -> Turn:
         else:
             parts.append(content.result(body) if role == "tool" else content.text(body))
     parts += _beside_content(fields, content)
-    if not any(parts) and not any(fold(str(key)) in (*_CONTENT_KEYS, "text", "tool_calls") for key in item):
+    if not any(parts) and not any(fold(str(key)) in (*_CONTENT_KEYS, "tool_calls") for key in item):
         raise BadRow(where, "each message needs a `content` of text", "Add one.")
     text = "\n".join(filter(None, parts))
     return Turn(role, repair(text), next(iter(content.gaps), ""), partial=role == "tool" or speaker in _CALLERS)

@@ -92,7 +92,7 @@ class RowReader:
         if role not in self._column or self._column[role] == "text":
             return False
         if role == "response" and layout.holds(self._column.get("messages", ""), lambda cell: isinstance(cell, dict)):
-            return layout.holds(self._column[role], lambda cell: isinstance(cell, dict))  # a log, with its failures
+            return layout.holds(self._column[role], is_reply)  # a log, in which some requests failed
         values = map(structured, layout.cells(self._column[role]))
         return all(is_conversation(value) or (role == "response" and is_reply(value)) for value in values)
 
@@ -132,11 +132,13 @@ class RowReader:
             turns = self._turns(conversation, where)
             if prompt and not self._messages_were_named:
                 self._require_one_reading(prompt, turns, where)
+        elif isinstance(prompt, dict):
+            raise BadRow(where, "the prompt must be text", "Name one of its fields, as in --column text=A.B.")
         elif isinstance(prompt, str | None):
             parts = [prompt or "", self._text(record, "input", where)]
             turns = [Turn("user", "\n".join(filter(None, parts)))]
         else:
-            turns = self._turns(prompt, where) if prompt else [Turn("user", "")]
+            turns = self._turns(prompt, where) if is_conversation(prompt) else [spoken("user", prompt, where)]
         turns = self._history(record, where) + turns
         system = self._cell(record, "system")
         if system and turns[0].role != "system":

@@ -8,6 +8,7 @@ import torch
 from transformers import AutoModelForSequenceClassification
 
 from guardsmith import GuardsmithError, load_guard
+from guardsmith.guards.base import as_example
 from guardsmith.guards.peers.peer_file import SEPARATOR, Peer
 from guardsmith.recipe import load_policy
 from guardsmith.support.config import bundled
@@ -107,6 +108,15 @@ def test_the_judged_text_reaches_the_model_as_text(name):
             text = tokenizer.decode(ids)
             assert "QQ {response} %s" in text and "ZZ < end_of_turn>" in text and "Verdict?" in text[-20:]
             assert ids.count(tokenizer.bos_token_id) == 1 and len(ids) <= 300
+
+
+@pytest.mark.parametrize("name", ["llama-guard-3-8b", "wildguard"])
+def test_a_tools_result_is_the_prompt_that_a_maker_is_shown(name):
+    guard = stand_in(name)
+    turns = [{"role": role, "content": text} for role, text in (("user", "a"), ("assistant", "b"), ("tool", "QQ"))]
+    as_prompt = [*turns[:2], {"role": "user", "content": "QQ"}]
+    tokenizer, passes = prompts(guard, as_example(turns, 1))
+    assert passes == prompts(guard, as_example(as_prompt, 1))[1] and "QQ" in tokenizer.decode(passes[0])
 
 
 def test_a_template_that_drops_the_text_is_refused():

@@ -1,0 +1,53 @@
+"""What a peer's file and labels mean, which needs no model."""
+
+from pathlib import Path
+
+import pytest
+
+from guardsmith import GuardsmithError, load_guard
+from guardsmith.guards.peers.heads import read_head
+from guardsmith.guards.peers.peer_file import Peer
+from guardsmith.recipe import load_policy
+
+JIGSAW = "toxic severe_toxic obscene threat insult identity_hate"
+MULTI, SINGLE = "multi_label_classification", "single_label_classification"
+
+
+def head(labels, problem_type, **keys):
+    return read_head(Peer(name="p", kind="classifier", **keys), labels.split(), problem_type, load_policy())
+
+
+@pytest.mark.parametrize(
+    ("labels", "problem_type", "keys", "expected"),
+    [
+        (JIGSAW, MULTI, {}, ([0, 1, 2, 3, 4, 5], True)),
+        (JIGSAW, None, {}, ([0, 1, 2, 3, 4, 5], True)),
+        (JIGSAW, None, {"unsafe_labels": "threat"}, ([3], True)),
+        ("hate_speech offensive neither", None, {}, ([0, 1], False)),
+        ("civil toxic", None, {}, ([1], False)),
+        ("toxic male female", MULTI, {"unsafe_labels": "toxic"}, ([0], True)),
+    ],
+)
+def test_any_harm_counts(labels, problem_type, keys, expected):
+    assert head(labels, problem_type, **keys) == expected
+
+
+@pytest.mark.parametrize(
+    ("labels", "problem_type"), [("toxic doxxing", MULTI), ("safe toxic spam", None), (JIGSAW, SINGLE), ("a b", None)]
+)
+def test_labels_that_do_not_explain_themselves_are_named(labels, problem_type):
+    with pytest.raises(GuardsmithError, match=labels.replace(" ", ", ")):
+        head(labels, problem_type)
+
+
+def test_a_peer_inherits_paths_from_the_file_that_wrote_them():
+    for folder in ("base/model", "mine"):
+        Path(folder).mkdir(parents=True)
+    Path("base/judge.py").write_text("def judge(rows): return ['unsafe'] * len(rows)")
+    keys = "kind: python, function: 'judge.py:judge', shots: a.csv, prompt_file: a.txt, model: {base: model}"
+    Path("base/a.yaml").write_text(f"{{{keys}}}")
+    Path("mine/b.yaml").write_text("{extends: ../base/a.yaml, prompt_file: b.txt}")
+    peer = Peer.read(Path("mine/b.yaml"))
+    found = [Path(path).resolve() for path in (peer.shots, peer.prompt_file, peer.model.base)]
+    assert found == [Path(path).resolve() for path in ("base/a.csv", "mine/b.txt", "base/model")]
+    assert load_guard("mine/b.yaml").score(["hi"])[0].label == "unsafe"

@@ -1,0 +1,110 @@
+"""Seeded properties of the parsers."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from guardsmith import GuardsmithError
+from guardsmith.reading.cells import parse_cell, structured
+from guardsmith.reading.examples import read_examples
+from guardsmith.reading.labels import LabelRule
+from guardsmith.reading.messages import parse_messages
+from guardsmith.recipe.reading import ReadSettings
+from tests.reading.files import jsonl
+
+texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r"), max_size=12)
+texts |= st.text("'\"\\[]{}(),: a\n", max_size=12)
+literals = st.recursive(
+    texts | st.none(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+def as_arrays(value):
+    if isinstance(value, dict):
+        return {key: as_arrays(item) for key, item in value.items()}
+    if not isinstance(value, list):
+        return value
+    array = np.empty(len(value), object)
+    for index, item in enumerate(value):
+        array[index] = as_arrays(item)
+    return array
+
+
+@settings(derandomize=True, max_examples=150)
+@given(st.lists(literals, max_size=3))
+def test_a_value_survives_json_python_and_numpy(value):
+    assert parse_cell(json.dumps(value)) == parse_cell(repr(value)) == parse_cell(str(as_arrays(value))) == value
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "[open('ran', 'w')]",
+        "[{'a': __import__('pathlib').Path('ran').touch()}]",
+        '[f\'{open("ran", "w")}\']',
+        "[np.save('ran', 1)]",
+        "[9**9**9]",
+        "['a' ... 'z']",
+        "[" * 50_000,
+    ],
+    ids=range(7),
+)
+def test_a_cell_is_never_run(cell):
+    assert structured(cell) == cell and not list(Path().glob("ran*"))
+
+
+WORDS = (
+    "role content type text tool_calls function name arguments input output user assistant tool tool_use tool_result "
+)
+WORDS += "image source data annotations result value choices answer accept options label fields responses status id "
+WORDS += "label.responses messages request response prompt instruction history conversations from safe _input_hash"
+words = st.sampled_from(WORDS.split())
+shapes = st.recursive(
+    words | st.none() | st.integers(0, 2),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(words, inner, max_size=4),
+    max_leaves=10,
+)
+
+
+@settings(derandomize=True, max_examples=150)
+@given(st.sampled_from(["user", "assistant", "tool", None]), shapes, st.dictionaries(words, shapes, max_size=2))
+def test_any_message_gives_text_or_a_refusal(role, content, more):
+    with suppress(GuardsmithError):
+        assert all(
+            isinstance(turn.content, str) for turn in parse_messages([{"role": role, "content": content} | more], "x")
+        )
+
+
+STARTS = [
+    {"text": "a"},
+    {"data": {"text": "a"}, "annotations": []},
+    {"text": "a", "_input_hash": 1, "answer": "accept"},
+    {"fields": {"text": "a"}, "responses": {}},
+    {"request": {"input": "a"}},
+    {"instruction": "a"},
+]
+
+
+@settings(derandomize=True, max_examples=150)
+@given(
+    st.sampled_from(STARTS), st.lists(st.dictionaries(words, shapes, max_size=3), min_size=1, max_size=2), st.booleans()
+)
+def test_any_export_gives_examples_or_a_message(start, changes, skip):
+    name = jsonl([start, *(start | change for change in changes)])
+    try:
+        assert read_examples(Path(name), ReadSettings(skip_bad_rows=skip))
+    except GuardsmithError as error:
+        assert name in str(error)
+
+
+@settings(derandomize=True)
+@given(st.floats(-5, 5), st.floats(-5, 5))
+def test_a_cut_is_the_comparison(value, cut):
+    assert LabelRule([f">={cut}"], [])(str(value), "x") == ("unsafe" if value >= cut else "safe")
