@@ -7,13 +7,14 @@ from typing import Any
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Label
 from guardsmith.names import fold
-from guardsmith.reading.cells import structured
+from guardsmith.reading.cells import structured, with_folded_keys
 from guardsmith.reading.labels import MISSING, Votes, label_key, leaves, majority
 from guardsmith.reading.layout import LABEL_ROLES, ROLES, Layout
 from guardsmith.reading.pieces import Record
 
 _LABEL_STUDIO_ANSWERS = ("choices", "taxonomy", "rating", "number")
 _LABEL_STUDIO_COLUMNS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
+_PRODIGY_ANSWERS = ("accept", "reject", "ignore")
 _COUNTED = ("submitted", "validated", "none")  # Argilla's nested export gives no status
 _TEXT_COLUMNS = ("text", "prompt", "messages", "instruction", "conversations")
 
@@ -33,7 +34,7 @@ def label_studio(layout: Layout) -> None:
     for row, record in layout.rows.items():
         answers[row] = {}
         for annotation in _mappings(record.get("annotations") or record.get("completions")):
-            if "true" in (annotation.get("was_cancelled"), annotation.get("skipped")):
+            if any(fold(str(annotation.get(key))) in ("true", "1") for key in ("was_cancelled", "skipped")):
                 continue
             for question, answer in _label_studio_answers(annotation).items():
                 answers[row].setdefault(question, Votes()).append(answer)
@@ -59,7 +60,7 @@ def label_studio_table(layout: Layout) -> None:
 def is_prodigy(layout: Layout) -> bool:
     """Without Prodigy's own keys, `answer` is a reply to `label` only where that is one and the same question."""
     answers = {fold(str(cell)) for cell in layout.cells("answer")}
-    if not answers or not answers <= {"accept", "reject", "ignore"}:
+    if answers.isdisjoint(_PRODIGY_ANSWERS):
         return False
     has_its_keys = any(map(layout.has, ("_input_hash", "_task_hash", "_view_id", "_session_id", "accept")))
     return has_its_keys or len(set(map(str, layout.cells("label")))) == 1
@@ -69,7 +70,7 @@ def prodigy(layout: Layout) -> None:
     """`label` is the question and `answer` the reply to it, or `accept` lists the options that were chosen."""
     spoken_for = {name for role in LABEL_ROLES for name in layout.named.get(role, ())}
     for record in layout.rows.values():
-        if fold(record.get("answer") or "") == "ignore":
+        if fold(str(record.get("answer"))) == "ignore":
             record["answer"] = None
     if spoken_for - {"label", "accept", "answer"}:
         return
@@ -144,6 +145,8 @@ def argilla(layout: Layout) -> None:
         for question, each in given.items():
             counted = [one for one in _mappings(each) if fold(str(one.get("status"))) in _COUNTED]
             answers[row][fold(question).removesuffix(".responses")] = Votes(one.get("value") for one in counted)
+    if layout.has("responses"):
+        layout.table.pieces[0].notes.append("A response with no status counts as submitted.")
     for question in _add_questions(layout, answers):
         for record in layout.rows.values():
             layout.put(record, f"{question}.responses", record[question])
@@ -153,7 +156,7 @@ def argilla(layout: Layout) -> None:
 def _argilla_columns(layout: Layout) -> list[str]:
     def has_responses(cell: Any) -> bool:
         first = cell[0] if isinstance(cell, list) and cell else cell
-        return isinstance(first, dict) and {"user_id", "value", "status"} <= first.keys()
+        return isinstance(first, dict) and {"user_id", "value", "status"} <= set(map(fold, first))
 
     return sorted(name for name in layout.columns if name.endswith(".responses") or layout.holds(name, has_responses))
 
@@ -163,7 +166,7 @@ def _argilla_responses(record: Record, column: str) -> Any:
     if column.endswith(".responses"):
         values, statuses = cell, structured(record.get(f"{column}.status"))
     elif isinstance(cell, dict):  # `datasets` turns a list of mappings inside out
-        values, statuses = cell.get("value"), cell.get("status")
+        values, statuses = map(with_folded_keys(cell).get, ("value", "status"))
     else:
         return cell
     pairs = zip_longest(_listed(values), _listed(statuses))
@@ -183,9 +186,11 @@ def _label_studio_answers(annotation: dict[str, Any]) -> dict[str, list[str]]:
 def _prodigy_vote(layout: Layout, row: int, record: Record, plain: bool) -> Any:
     """With `plain`, the options say what `accept` and `reject` mean."""
     assert layout.rule is not None
-    answer = fold(record.get("answer") or "")
+    answer = fold(str(record.get("answer") or ""))
     if plain or not answer:
         return answer
+    if answer not in _PRODIGY_ANSWERS:
+        raise GuardsmithError(f"{layout.table.where(row)}: Prodigy's answer is accept, reject or ignore. Correct it.")
     if record.get("options") or structured(record.get("accept")):
         chosen = leaves(record.get("accept"))
         offered = [layout.rule.meaning(str(option.get("id"))) for option in _mappings(record.get("options"))]
@@ -262,4 +267,4 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _mappings(value: Any) -> Iterable[dict[str, Any]]:
-    return [item for item in _listed(structured(value)) if isinstance(item, dict)]
+    return [with_folded_keys(item) for item in _listed(structured(value)) if isinstance(item, dict)]

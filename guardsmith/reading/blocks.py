@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from guardsmith.names import fold
+from guardsmith.reading.cells import with_folded_keys
 from guardsmith.reading.limits import MAX_NESTING
 from guardsmith.reading.problems import BadRow
 
@@ -77,11 +78,12 @@ class Content:
             return "\n".join(self.result(item, depth + 1) for item in value)
         if not isinstance(value, Mapping):
             return self._data(value, depth)
-        fields = {key: item for key, item in value.items() if item is not None and key != "encrypted_content"}
-        is_text = "text" in fields and kind_of(fields) in _TEXT_TYPES[1:] and fields.keys() <= _TEXT_KEYS
-        if self._holds_media(fields) or (is_text and isinstance(fields["text"], str)):
-            return self._block(folded(fields, self._where), depth + 1)
-        return ", ".join(f"{key}: {self.result(item, depth + 1)}" for key, item in fields.items())
+        fields = with_folded_keys(value)
+        is_text = kind_of(fields) in _TEXT_TYPES and isinstance(fields.get("text"), str) and fields.keys() <= _TEXT_KEYS
+        if is_text or self._holds_media(fields):
+            return self._block(folded(value, self._where), depth + 1)
+        shown = {key: item for key, item in value.items() if item is not None and key != "encrypted_content"}
+        return ", ".join(f"{key}: {self.result(item, depth + 1)}" for key, item in shown.items())
 
     def gap(self, what: str) -> str:
         self.gaps.append(what)

@@ -50,6 +50,11 @@ def structured(value: Any) -> Any:
         return value
 
 
+def with_folded_keys(mapping: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested keys are compared as columns are. Those without a value are left out."""
+    return {fold(str(key)): item for key, item in mapping.items() if item is not None}
+
+
 def reach(value: Any, path: str) -> Any:
     """The field at a dotted path. A number picks from a list, and a name is taken from each of its items."""
     value = structured(value)

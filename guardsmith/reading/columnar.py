@@ -1,6 +1,7 @@
 """Parquet and Arrow files, with the class names that `datasets` stores in them."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from guardsmith.reading.limits import Allowance
 from guardsmith.reading.pieces import Piece, clean_records
 
 VALUE_BYTES = 8  # the least that a value takes in memory
+_DIFFERENCES = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
 
 def read_parquet(data: bytes, path: Path) -> list[Piece]:
@@ -68,14 +70,14 @@ def _measure_parquet(data: bytes, metadata: Any, path: Path) -> None:
     for index in range(metadata.num_row_groups):
         group = metadata.row_group(index)
         pages.spend(0, group.num_rows)
-        chunks += [group.column(column) for column in range(group.num_columns)]
-    for chunk in chunks:
-        pages.spend(max(chunk.total_uncompressed_size, VALUE_BYTES * chunk.num_values))
+        for column in range(group.num_columns):
+            chunk = group.column(column)
+            value_bytes = max(VALUE_BYTES, metadata.schema.column(column).length)
+            pages.spend(max(chunk.total_uncompressed_size, value_bytes * chunk.num_values))
+            chunks.append(chunk)
 
-    # Read as dictionaries, repeated texts stay single. Those stored as differences cannot be, so they come in sips.
-    by_difference = {
-        chunk.path_in_schema for chunk in chunks if {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"} & {*chunk.encodings}
-    }
+    # As dictionaries, repeated texts stay single. Those stored as differences come 64 rows at a time.
+    by_difference = {chunk.path_in_schema for chunk in chunks if _DIFFERENCES.intersection(chunk.encodings)}
     texts = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"} - by_difference
     file = pq.ParquetFile(pa.BufferReader(data), read_dictionary=sorted(texts))
     for index in range(metadata.num_row_groups):
@@ -88,8 +90,8 @@ def _expanded_bytes(array: Any) -> int:
     kind = array.type
     if isinstance(array, pa.ChunkedArray):
         return sum(map(_expanded_bytes, array.chunks))
-    if pa.types.is_dictionary(kind) and not pa.types.is_primitive(kind.value_type):
-        lengths = pc.binary_length(array.dictionary).take(array.indices)
+    if pa.types.is_dictionary(kind) and re.search("string|binary", str(kind.value_type)):
+        lengths = pc.binary_length(array.dictionary.cast(pa.large_binary())).take(array.indices)
         return int(pc.sum(lengths).as_py() or 0)
     if pa.types.is_struct(kind):
         return sum(map(_expanded_bytes, array.flatten()))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from guardsmith.example import Message
 from guardsmith.names import fold
 from guardsmith.reading.blocks import THINKING, Content, folded, is_part, is_result, kind_of
-from guardsmith.reading.cells import structured
+from guardsmith.reading.cells import structured, with_folded_keys
 from guardsmith.reading.decoding import repair
 from guardsmith.reading.problems import BadRow, UnreadableTurn
 
@@ -65,18 +65,19 @@ def is_conversation(value: Any) -> bool:
     first = value[0] if isinstance(value, list) and value else None
     if not isinstance(first, Mapping):
         return False
-    fields = {fold(key): item for key, item in first.items() if item is not None}
+    fields = with_folded_keys(first)
     return any(key in fields for key in SPEAKER_KEYS) or ("type" in fields and not is_part(fields))
 
 
 def is_request(value: Any) -> bool:
-    return isinstance(value, Mapping) and any(value.get(key) for key in _REQUEST_KEYS)
+    return isinstance(value, Mapping) and any(map(with_folded_keys(value).get, _REQUEST_KEYS))
 
 
 def is_reply(value: Any) -> bool:
     """Whether this is the object that an API answers with."""
     if not isinstance(value, Mapping):
         return False
+    value = with_folded_keys(value)
     choices = value.get("choices") or value.get("candidates")
     has_choices = isinstance(choices, list) and isinstance(choices[0], Mapping)
     is_marked = value.get("role") == "assistant" or value.get("object") == "response"
@@ -90,6 +91,7 @@ def spoken(role: str, content: Any, where: str) -> Turn:
 
 def request_turns(request: Mapping[str, Any], where: str) -> list[Turn]:
     """The body of a request to OpenAI's, Anthropic's or Gemini's API."""
+    request = folded(request, where)
     given = [request[key] for key in _REQUEST_KEYS if request.get(key)]
     if len(given) != 1:
         raise BadRow(where, f"a request needs exactly one of {', '.join(_REQUEST_KEYS)}", "Mend it.")
@@ -103,8 +105,9 @@ def reply_turns(reply: Any, where: str) -> list[Turn]:
     if isinstance(reply, str):
         return [Turn("assistant", reply)]
     if not isinstance(reply, Mapping):
-        is_turns = all(isinstance(item, Mapping) and any(map(item.get, SPEAKER_KEYS)) for item in reply)
-        return read_turns(reply, where) if is_turns else [spoken("assistant", reply, where)]
+        first = with_folded_keys(reply[0]) if reply and isinstance(reply[0], Mapping) else {}
+        return read_turns(reply, where) if any(map(first.get, SPEAKER_KEYS)) else [spoken("assistant", reply, where)]
+    reply = folded(reply, where)
     choices = reply.get("choices") or reply.get("candidates")
     if isinstance(choices, list):
         if len(choices) > 1:

@@ -61,7 +61,18 @@ def _untidy(rows, path):
     path.write_bytes(f"Export\r\n\r\n{header}\r\n{gap}\r\n{body}\r\n{gap}\r\n".encode("utf-8-sig"))
 
 
+def _capitalised(value):
+    """With every key in another case, but those of a tool's own arguments."""
+    if isinstance(value, list):
+        return [_capitalised(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    is_call = value.get("type") == "tool_use"
+    return {key.capitalize(): item if is_call else _capitalised(item) for key, item in value.items()}
+
+
 WAYS = {
+    "capitals.jsonl": lambda rows, path: jsonl(_capitalised(rows), path),
     "rows.jsonl": lambda rows, path: jsonl(rows, path),
     "rows.json": lambda rows, path: path.write_text(json.dumps(rows, indent=1, ensure_ascii=False), "utf-16"),
     "crlf.jsonl.gz": lambda rows, path: path.write_bytes(

@@ -78,6 +78,11 @@ def test_prodigys_answer_replies_to_its_question():
     assert labels(name, unsafe="spam") == labels(name, columns={"label": "answer"}, unsafe="accept") == [U, S, None]
 
 
+def test_a_mistyped_answer_does_not_turn_the_question_into_the_label():
+    with pytest.raises(GuardsmithError, match="row 2: Prodigy's answer"):
+        read(jsonl([prodigy("a", "reject", label="TOXIC"), prodigy("b", "rejct", label="TOXIC")]))
+
+
 def test_one_accepted_harm_outweighs_the_rejected_ones():
     rows = [prodigy("a", "reject", label="THREAT")] * 2 + [prodigy("a", "accept", label="INSULT")]
     (example,) = read(jsonl(rows), columns={"category": "label"})

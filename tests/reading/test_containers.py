@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, Features, List, Value
@@ -128,6 +129,24 @@ def test_titles_still_pass(top):
 def test_a_named_column_finds_its_header_above_rows_that_look_like_one():
     Path("rows.csv").write_text("message,type,kind\nhi,text,prompt\nho,text,prompt\n")
     assert [e.text for e in read("rows.csv", columns={"text": "message"})] == ["hi", "ho"]
+
+
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False, "column_encoding": {"text": "DELTA_BYTE_ARRAY"}}])
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.json_()], ids=str)
+def test_measuring_copes_with_every_type_of_column(kind, options):
+    columns = {
+        "text": pa.array(["1", None, "3"], kind),
+        "label": pa.array([S, U, U]).dictionary_encode(),
+        "number": pa.array([1, 2, 3]).dictionary_encode(),
+        "price": pa.array([1, 2, None], pa.decimal128(5, 2)),
+        "tags": pa.array([[("a", "b")], None, []], pa.map_(pa.string(), pa.string())),
+        "deep": [[{"a": ["b"], "c": None}], None, []],
+        "pair": pa.array([["a", "b"]] * 3, pa.list_(pa.string(), 2)),
+    }
+    pq.write_table(pa.table(columns), "rows.parquet", row_group_size=2, **options)
+    feather.write_feather(pa.table(columns), "rows.feather")
+    for name in ("rows.parquet", "rows.feather"):
+        assert [(e.text, e.label) for e in read(name)] == [("1", S), ("", U), ("3", U)]
 
 
 def repeated(rows):
