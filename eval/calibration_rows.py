@@ -18,7 +18,7 @@ def calibration_rows(recipe: Recipe, settings: CalibrationSettings) -> list[Exam
     # The files are read as the training files were, but for what the calibration's own keys say.
     reading = {key: getattr(settings, key) or getattr(recipe.data, key) for key in ReadSettings.model_fields}
     rows: list[Example] = []
-    for source in find_sources(settings.data, ReadSettings(**reading)):
+    for source in find_sources(settings.data, recipe.data.model_copy(update=reading)):
         examples = load_source(source, recipe.data.root).examples
         labelled = [example for example in examples if example.label]
         if not labelled:

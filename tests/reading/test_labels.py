@@ -8,6 +8,8 @@ import pytest
 from guardsmith import GuardsmithError
 from guardsmith.data_prep.sources import find_source, find_sources
 from guardsmith.data_prep.unify import load_source
+from guardsmith.eval.calibration_rows import calibration_rows
+from guardsmith.recipe import resolve_recipe
 from guardsmith.recipe.reading import ReadSettings
 from tests.reading.files import jsonl, labels, read, read_every_way
 
@@ -83,6 +85,12 @@ def test_a_value_that_another_file_has_is_enough():
     assert [e.label for source in sources for e in load_source(source, None).examples] == [S, S, U]
     with pytest.raises(GuardsmithError, match="--safe 0"):
         load_source(find_sources(names, ReadSettings(unsafe="2"))[0], None)
+
+
+def test_benign_traffic_calibrates_under_the_value_that_the_training_files_have():
+    keys = {"data.sources": [column(0, 1)], "data.unsafe": 1, "calibration.data": [column(0, name="traffic.jsonl")]}
+    recipe = resolve_recipe("", keys)
+    assert [e.label for e in calibration_rows(recipe, recipe.calibration)] == [S]
 
 
 BAD_LINES = [
