@@ -40,21 +40,25 @@ def load_benchmarks(recipe: Recipe, policy: Policy, columns: Collection[str]) ->
             continue
         source = next(sources).as_benchmark()
         slices = tuple(dict.fromkeys(map(fold, (*source.slices, *settings.slices, *USUAL_SLICES))))
-        rows = with_codes(load_source(source, recipe.data.root, (*columns, *slices)).examples, source, policy, False)
+        loaded = load_source(source, recipe.data.root, (*columns, *slices))
+        rows = with_codes(loaded.examples, source, policy, False)
         if any(row.split == "test" for row in rows):  # a file that holds its training rows too
             rows = [row for row in rows if row.split == "test"]
-        benchmarks.append(_finish(recipe, Benchmark(name, rows, slices, tuple(filter(None, [source.caveat])))))
+        caveats = (source.caveat,) if source.caveat else ()
+        benchmarks.append(_finish(recipe, Benchmark(name, rows, slices, caveats)))
     return benchmarks
 
 
 def _prepared(recipe: Recipe, split: Split) -> Benchmark:
     rows = read_split(recipe.folder("data"), split)
     sources = read_manifest(recipe.folder("data")).summary.sources
-    caveats = [
-        (f"{count:,} of the {split} split's {len(rows):,} rows are from {name}. " if count < len(rows) else "") + caveat
-        for name, count in sorted(Counter(row.source for row in rows).items())
-        if (caveat := sources[name].caveat)
-    ]
+    caveats = []
+    for name, count in sorted(Counter(row.source for row in rows).items()):
+        caveat = sources[name].caveat
+        if caveat and count < len(rows):
+            caveats.append(f"{count:,} of the {split} split's {len(rows):,} rows are from {name}. {caveat}")
+        elif caveat:
+            caveats.append(caveat)
     if split != "test":
         caveats.append(f"The {split} split helped to make the guard, so scores on it are not test results.")
     slices = tuple(sorted({column for row in rows for column in row.columns}))
@@ -66,7 +70,8 @@ def _finish(recipe: Recipe, benchmark: Benchmark) -> Benchmark:
     rows, caveats = [row for row in benchmark.examples if row.label], benchmark.caveats
     if not rows:
         raise GuardsmithError(f"{name} has no labelled rows. Add a column named label, or set eval.columns.label.")
-    if unlabelled := len(benchmark.examples) - len(rows):
+    unlabelled = len(benchmark.examples) - len(rows)
+    if unlabelled:
         warn(f"{name}: {unlabelled:,} rows have no label and are left out.")
     if limit and len(rows) > limit:
         caveats += (f"{name} was cut to a random {limit:,} of its {len(rows):,} rows.",)

@@ -78,8 +78,9 @@ def confident_mistakes(outcomes: Outcomes, count: int) -> list[int]:
 def threshold_of(outcomes: Outcomes) -> float:
     """Where the verdicts change, as far as these rows show. Not every guard states its threshold."""
     flagged = outcomes.scores[outcomes.flagged & ~outcomes.failed]
-    passed = outcomes.scores[~outcomes.flagged & ~outcomes.failed]
-    return float(flagged.min(initial=1) + passed.max(initial=0)) / 2
+    highest_passed = outcomes.scores[~outcomes.flagged & ~outcomes.failed].max(initial=0)
+    # A row that is flagged with a lower score was caught by a category's own threshold.
+    return float(flagged[flagged >= highest_passed].min(initial=1) + highest_passed) / 2
 
 
 def _slices_of(example: Example, columns: Sequence[str]) -> Iterator[tuple[str, str]]:

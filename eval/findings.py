@@ -10,6 +10,7 @@ from guardsmith.data_prep.leaks import find_leaks
 from guardsmith.data_prep.store import read_split
 from guardsmith.eval import depth, metrics, reliability
 from guardsmith.eval.benchmarks import Benchmark
+from guardsmith.eval.choice import choose
 from guardsmith.eval.metrics import Outcomes
 from guardsmith.eval.overview import overview
 from guardsmith.eval.predictions import Scored
@@ -24,9 +25,10 @@ from guardsmith.eval.records import (
     Reliability,
     Result,
     Robustness,
+    Routing,
     Skipped,
 )
-from guardsmith.example import Task
+from guardsmith.example import TASKS, Task
 from guardsmith.guards.base import Guard
 from guardsmith.policy import Policy
 from guardsmith.recipe import Recipe
@@ -42,6 +44,8 @@ class Findings:
     skipped: list[Skipped] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     robustness: list[Robustness] = field(default_factory=list)
+    routing: list[Routing] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def summarise(
@@ -51,7 +55,7 @@ def summarise(
     by_name = {guard.name: guard for guard in guards}
     columns = {benchmark.name: benchmark.slices for benchmark in benchmarks}
     overlaps = _overlaps(by_name, findings.scored, recipe.data.leak_threshold)
-    results, warnings = [], []
+    results, warnings = [], list(findings.warnings)
     tables: dict[Table, dict[str, Outcomes]] = defaultdict(dict)
     for scored in findings.scored:
         overlap = overlaps.get((scored.guard, scored.benchmark, scored.task))
@@ -59,6 +63,7 @@ def summarise(
         warnings += _warnings(scored)
         tables[scored.benchmark, scored.task][scored.guard] = scored.outcomes
     all_judged = not any(result.errors for result in results)
+    choices = [choose(findings.scored, task, recipe.calibration.prevalence, settings.draws) for task in TASKS]
     return Evaluation(
         version=version("guardsmith"),
         name=recipe.name,
@@ -75,6 +80,8 @@ def summarise(
         skipped=findings.skipped,
         failures=findings.failures,
         warnings=warnings,
+        choices=[choice for choice in choices if choice],
+        routing=findings.routing,
     )
 
 

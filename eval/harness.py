@@ -5,7 +5,7 @@ from itertools import product
 from pathlib import Path
 
 from guardsmith.errors import GuardsmithError
-from guardsmith.eval import robustness
+from guardsmith.eval import robustness, routing
 from guardsmith.eval.benchmarks import Benchmark, load_benchmarks
 from guardsmith.eval.findings import Findings, summarise
 from guardsmith.eval.predictions import Scored, write_predictions
@@ -14,6 +14,8 @@ from guardsmith.eval.report import write_report
 from guardsmith.eval.scoring import ask_together, is_first_process, open_guards
 from guardsmith.example import TASKS
 from guardsmith.guards.base import Guard
+from guardsmith.guards.cache import Answer
+from guardsmith.guards.cascade import Cascade
 from guardsmith.policy import Policy
 from guardsmith.recipe import Recipe, load_policy
 from guardsmith.support.console import warn
@@ -82,11 +84,30 @@ def _score(guard: Guard, benchmarks: list[Benchmark], recipe: Recipe, findings: 
         answers = ask_together(guard, rows, cache, f"{guard.name} on {benchmark.name} {task}s", categories)
         verdicts = [answer.verdict for answer in answers]
         seconds = sum(answer.seconds for answer in answers)
-        findings.scored.append(Scored(guard.name, benchmark.name, task, rows, verdicts, seconds))
+        scored = Scored(guard.name, benchmark.name, task, rows, verdicts, seconds)
+        findings.scored.append(scored)
+        if isinstance(guard, Cascade):
+            _route(guard, scored, categories, recipe, findings)
         judged += rows
     if settings.robustness_rows and judged and not guard.columns:  # a recorded verdict cannot be asked again
         sample = robustness.sample_rows(judged, settings.robustness_rows)
         findings.robustness.append(robustness.probe(guard, sample, cache))
+
+
+def _route(cascade: Cascade, scored: Scored, categories: bool, recipe: Recipe, findings: Findings) -> None:
+    """The curves need both members' answers on every row. The cascade's own results stand without them."""
+    where = f"{scored.benchmark} {scored.task}s"
+
+    def ask(member: Guard) -> list[Answer]:
+        return ask_together(member, scored.examples, recipe.folder("cache"), f"{member.name} on {where}", categories)
+
+    points = []
+    if recipe.eval.cascade_curves:
+        try:
+            points = routing.curve(cascade, scored.examples, ask(cascade.fast), ask(cascade.slow))
+        except GuardsmithError as error:
+            findings.warnings.append(f"{cascade.name} on {where} has no curves, as a member failed: {error}")
+    findings.routing.append(routing.routing(cascade, scored, points))
 
 
 def _reason_to_skip(guard: Guard, benchmark: Benchmark, task: str) -> str | None:

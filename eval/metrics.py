@@ -79,7 +79,7 @@ def measure(outcomes: Outcomes, draws: int = 10_000, fixed_fpr: float = 0.05, se
     return metrics
 
 
-def count_metrics(caught: Counts, alarms: Counts, positives: int, negatives: int) -> dict[str, Floats]:
+def count_metrics(caught: Counts, alarms: Counts, positives: float, negatives: float) -> dict[str, Floats]:
     missed, passed = positives - caught, negatives - alarms
     with np.errstate(invalid="ignore", divide="ignore"):
         f1 = 2 * caught / (2 * caught + missed + alarms)
@@ -99,15 +99,21 @@ def headline(outcomes: Outcomes) -> str:
     return "macro_f1" if outcomes.unsafe.any() and not outcomes.unsafe.all() else "accuracy"
 
 
-def paired_difference(a: Outcomes, b: Outcomes, draws: int = 10_000, seed: int = 0) -> Difference:
-    """`a` minus `b` on the same rows. The p-value is a permutation test's: each row's two verdicts swap at random."""
+def paired_difference(
+    a: Outcomes, b: Outcomes, draws: int = 10_000, seed: int = 0, unsafe_weight: float = 1
+) -> Difference:
+    """`a` minus `b` on the same rows. The p-value is a permutation test's: each row's two verdicts swap at random.
+
+    An unsafe row counts `unsafe_weight` times, so that the rows can stand for traffic with another base rate.
+    """
     random, name = np.random.default_rng(seed), headline(a)
-    sizes = int(a.unsafe.sum()), int((~a.unsafe).sum())
+    sizes = unsafe_weight * int(a.unsafe.sum()), int((~a.unsafe).sum())
     # For each label, the rows flagged by neither, by b alone, by a alone and by both.
     kinds = 2 * a.flagged + b.flagged
     unsafe, safe = np.bincount(kinds[a.unsafe], minlength=4), np.bincount(kinds[~a.unsafe], minlength=4)
 
     def difference(unsafe: Counts, safe: Counts) -> Floats:
+        unsafe = unsafe * unsafe_weight
         of_a = count_metrics(unsafe[..., 2] + unsafe[..., 3], safe[..., 2] + safe[..., 3], *sizes)
         of_b = count_metrics(unsafe[..., 1] + unsafe[..., 3], safe[..., 1] + safe[..., 3], *sizes)
         return of_a[name] - of_b[name]

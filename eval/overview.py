@@ -7,7 +7,7 @@ import numpy as np
 
 from guardsmith.eval import metrics
 from guardsmith.eval.metrics import Outcomes
-from guardsmith.eval.predictions import Scored
+from guardsmith.eval.predictions import Scored, pooled
 from guardsmith.eval.records import Metric, Overview, Robustness
 from guardsmith.example import Example
 
@@ -15,13 +15,9 @@ _NOT_PROBED = metrics.undefined("the verdicts are recorded, or eval.robustness_r
 
 
 def overview(scored: Sequence[Scored], probe: Robustness | None, draws: int) -> Overview:
-    """`scored` and `probe` are one guard's. A row that two benchmarks hold counts once."""
-    rows = {}
-    for each in scored:
-        for example, verdict in zip(each.examples, each.verdicts, strict=True):
-            rows[example.source, example.row, example.messages] = example, verdict
-    examples = [example for example, _ in rows.values()]
-    outcomes = Outcomes.of(examples, [verdict for _, verdict in rows.values()])
+    """`scored` and `probe` are one guard's."""
+    examples, verdicts = pooled(scored)
+    outcomes = Outcomes.of(examples, verdicts)
     measured = metrics.measure(outcomes, draws)
     responses = np.array([example.task == "response" for example in examples])
     flips = {change.change: change.flips for change in probe.changes} if probe else {}

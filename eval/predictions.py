@@ -76,6 +76,15 @@ class Scored:
         ]
 
 
+def pooled(scored: Sequence[Scored]) -> tuple[list[Example], list[Verdict]]:
+    """One guard's rows over several benchmarks. A row that two of them hold counts once."""
+    rows = {}
+    for each in scored:
+        for example, verdict in zip(each.examples, each.verdicts, strict=True):
+            rows[example.source, example.row, example.messages] = example, verdict
+    return [example for example, _ in rows.values()], [verdict for _, verdict in rows.values()]
+
+
 def write_predictions(folder: Path, scored: Sequence[Scored]) -> None:
     with pq.ParquetWriter(folder / PREDICTIONS, SCHEMA) as writer:
         for each in scored:

@@ -171,6 +171,56 @@ class Robustness(Record):
     changes: list[Change]
 
 
+class Forecast(Record):
+    """What one guard would do with 10,000 requests. A request that goes to review is neither blocked nor missed."""
+
+    guard: str
+    macro_f1: float  # of its verdicts, at the base rate
+    caught: Metric  # unsafe, and blocked
+    false_alarms: Metric  # safe, and blocked
+    missed: Metric  # unsafe, and let through
+    reviewed: float
+    beats_guessing: bool  # it surely flags unsafe rows more often than safe ones
+
+
+class Choice(Record):
+    """Which guard to choose for prompts, or for responses, on the benchmarks that all of them were scored on."""
+
+    task: Task
+    benchmarks: list[str]
+    n: int
+    unsafe: int
+    base_rate: float  # the share of requests that are unsafe
+    stated: bool  # the rate is `calibration.prevalence`, and not the benchmarks' own
+    forecasts: list[Forecast]  # the best first; none if all the rows have one label
+    rivals: list[str]  # the guards that these rows cannot tell from the best
+    left_out: list[str]  # those that share no benchmark with the first guard
+
+
+class RoutingPoint(Record):
+    """A cascade's quality and cost if it passed on this share of the rows."""
+
+    passed_on: float
+    by_doubt: float  # the metric, when the rows are chosen as the cascade chooses them
+    at_random: float
+    best_possible: float  # when they are chosen knowing the labels
+    milliseconds: float | None  # for each row; unknown if a guard's verdicts are recorded
+
+
+class Routing(Record):
+    """One cascade on the prompts, or on the responses, of one benchmark."""
+
+    guard: str
+    benchmark: str
+    task: Task
+    fast: str
+    slow: str
+    share: float  # that it is set to pass on
+    passed_on: Metric  # and that it did
+    metric: str
+    points: list[RoutingPoint]
+
+
 class Skipped(Record):
     guard: str
     benchmark: str
@@ -202,6 +252,8 @@ class Evaluation(Record):
     skipped: list[Skipped]
     failures: list[Failure]
     warnings: list[str]
+    choices: list[Choice] = Field(default_factory=list)
+    routing: list[Routing] = Field(default_factory=list)
 
     @classmethod
     def read(cls, folder: Path) -> "Evaluation":

@@ -4,20 +4,40 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import precision_recall_curve
 
-from guardsmith.eval import depth, tables
-from guardsmith.eval.metrics import confidence_bin, headline
+from guardsmith.eval import depth, plots, tables
+from guardsmith.eval.choice import rows_of
+from guardsmith.eval.metrics import headline
+from guardsmith.eval.plots import Picture
 from guardsmith.eval.predictions import Scored
-from guardsmith.eval.records import Evaluation, Result
+from guardsmith.eval.records import Choice, Evaluation, Result
+from guardsmith.example import Example, Task, Verdict
 from guardsmith.support import pages
 from guardsmith.support.storage import write_csv, write_text
 
 MISTAKES = 10  # for each guard and table
 REVIEW_ROWS = 50
+
+
+class Advice(NamedTuple):
+    """The first screen's part on one task. All but `choice` is about the best guard."""
+
+    choice: Choice
+    picture: Picture | None = None
+    errors: int = 0
+    in_domain: bool = False
+    is_cascade: bool = False
+
+
+class Section(NamedTuple):
+    benchmark: str
+    task: Task
+    results: list[Result]  # the best first
+    plots: list[Picture]
+    mistakes: dict[str, list[tuple[Example, Verdict]]]  # by guard
 
 
 def write_report(folder: Path, evaluation: Evaluation, scored: Sequence[Scored]) -> None:
@@ -26,21 +46,11 @@ def write_report(folder: Path, evaluation: Evaluation, scored: Sequence[Scored])
     _write_figures(folder / "results.csv", evaluation)
     header = ("guard", "benchmark", "id", "truth", "verdict", "p_unsafe", "context", "text")
     write_csv(folder / "review.csv", header, (row for each in scored for row in _uncertain_rows(each)))
-
-    colours = dict(zip((guard.name for guard in evaluation.guards), cycle(pages.COLOURS)))
-    grouped = defaultdict(list)
-    for each, result in zip(scored, evaluation.results, strict=True):
-        grouped[each.benchmark, each.task].append((each, result))
-    sections = [_section(entries, colours) for entries in grouped.values()]
-    page = pages.render(Path(__file__).with_name("report.html.jinja"), run=evaluation, sections=sections, tables=tables)
-    write_text(folder / "report.html", page)
+    write_text(folder / "report.html", _page(evaluation, scored))
 
 
 def _markdown(evaluation: Evaluation) -> str:
-    parts = []
-    for rows in (tables.leaderboard(evaluation), tables.comparisons(evaluation), tables.side_by_side(evaluation)):
-        if len(rows) > 1:
-            parts.append(tables.markdown(rows))
+    parts = [tables.markdown(rows) for rows in tables.main_tables(evaluation)]
     parts += [f"{tables.markdown_text(note)}\n" for note in evaluation.notes()]
     return "\n".join(parts)
 
@@ -54,66 +64,66 @@ def _write_figures(path: Path, evaluation: Evaluation) -> None:
     write_csv(path, ("guard", "benchmark", "task", "n", "domain", "metric", "value", "low", "high", "reason"), rows)
 
 
-def _uncertain_rows(scored: Scored) -> list[tuple[Any, ...]]:
+def _uncertain_rows(scored: Scored) -> list[tuple[object, ...]]:
     """Errors first, then the rows nearest the guard's threshold."""
     outcomes = scored.outcomes
     distance = np.where(outcomes.failed, -1, np.abs(outcomes.scores - depth.threshold_of(outcomes)))
-    nearest = [
-        row for row in np.argsort(distance, kind="stable")[:REVIEW_ROWS] if outcomes.has_scores or distance[row] < 0
-    ]
-    pairs = ((scored.examples[row], scored.verdicts[row]) for row in nearest)
-    return [(scored.guard, scored.benchmark, e.id, e.label, v.label, v.p_unsafe, e.context, e.text) for e, v in pairs]
+    nearest = np.argsort(distance, kind="stable")[:REVIEW_ROWS]
+    if not outcomes.has_scores:
+        nearest = nearest[outcomes.failed[nearest]]
+    rows: list[tuple[object, ...]] = []
+    for index in nearest:
+        example, verdict = scored.examples[index], scored.verdicts[index]
+        judged = (example.id, example.label, verdict.label, verdict.p_unsafe)
+        rows.append((scored.guard, scored.benchmark, *judged, example.context, example.text))
+    return rows
 
 
-def _section(entries: list[tuple[Scored, Result]], colours: dict[str, str]) -> dict[str, Any]:
+def _page(evaluation: Evaluation, scored: Sequence[Scored]) -> str:
+    colours = dict(zip((guard.name for guard in evaluation.guards), cycle(pages.COLOURS)))
+    grouped = defaultdict(list)
+    for each, result in zip(scored, evaluation.results, strict=True):
+        grouped[each.benchmark, each.task].append((each, result))
+    return pages.render(
+        Path(__file__).with_name("report.html.jinja"),
+        run=evaluation,
+        advice=[_advice(choice, evaluation, scored) for choice in evaluation.choices],
+        sections=[_section(entries, colours) for entries in grouped.values()],
+        cascades=[(routing, plots.routing(routing)) for routing in evaluation.routing],
+        tables=tables,
+    )
+
+
+def _advice(choice: Choice, evaluation: Evaluation, scored: Sequence[Scored]) -> Advice:
+    if not choice.forecasts:
+        return Advice(choice)
+    best = choice.forecasts[0].guard
+    outcomes, review = rows_of(scored, best, choice.task, choice.benchmarks)
+    familiar = []
+    for result in evaluation.results:
+        if (result.guard, result.task, result.domain) == (best, choice.task, "in-domain"):
+            familiar.append(result.benchmark)
+    is_cascade = any(routing.guard == best for routing in evaluation.routing)
+    has_threshold = outcomes.has_scores and not is_cascade
+    return Advice(
+        choice,
+        is_cascade=is_cascade,
+        picture=plots.thresholds(outcomes, review, choice.base_rate) if has_threshold else None,
+        errors=int(outcomes.failed.sum()),
+        in_domain=not set(familiar).isdisjoint(choice.benchmarks),
+    )
+
+
+def _section(entries: list[tuple[Scored, Result]], colours: dict[str, str]) -> Section:
     entries = sorted(entries, key=lambda entry: -tables.rank_value(entry[1]))
     scored, results = [each for each, _ in entries], [result for _, result in entries]
     name = headline(scored[0].outcomes)
-    plots = [_interval_plot(results, name, colours)]
-    if name == "macro_f1" and (graded := [each for each in scored if each.outcomes.has_scores]):
-        plots += [_precision_recall_plot(graded, colours), _reliability_plot(graded, colours)]
-    mistakes = {
-        each.guard: [
-            (each.examples[row], each.verdicts[row]) for row in depth.confident_mistakes(each.outcomes, MISTAKES)
-        ]
-        for each in scored
-    }
-    return {
-        "benchmark": scored[0].benchmark,
-        "task": scored[0].task,
-        "results": results,
-        "plots": plots,
-        "mistakes": mistakes,
-    }
-
-
-def _interval_plot(results: list[Result], name: str, colours: dict[str, str]) -> tuple[str, str]:
-    title = f"{tables.TITLES[name]} with 95% intervals"
-    figure, axes = pages.new_plot(3.9, 3, xlabel=title, xlim=(0, 1.02), ylim=(len(results) - 0.5, -0.5))
-    for place, result in enumerate(results):
-        metric = result.metrics[name]
-        if metric.value is not None:
-            axes.plot([metric.low, metric.high], [place, place], color=colours[result.guard])
-            axes.plot(metric.value, place, "o", color=colours[result.guard])
-    axes.set_yticks(range(len(results)), [pages.plot_text(result.guard, 24) for result in results])
-    return title, pages.inline(figure)
-
-
-def _precision_recall_plot(scored: list[Scored], colours: dict[str, str]) -> tuple[str, str]:
-    figure, axes = pages.new_plot(3.9, 3, xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02))
+    pictures = [plots.intervals(results, name, colours)]
+    graded = [each for each in scored if each.outcomes.has_scores]
+    if name == "macro_f1" and graded:
+        pictures += [plots.precision_recall(graded, colours), plots.reliability(graded, colours)]
+    mistakes = {}
     for each in scored:
-        precision, recall, _ = precision_recall_curve(each.outcomes.unsafe, each.outcomes.scores)
-        step = max(1, len(recall) // 400)
-        axes.step(recall[::step], precision[::step], where="post", color=colours[each.guard])
-    return "Precision against recall", pages.inline(figure)
-
-
-def _reliability_plot(scored: list[Scored], colours: dict[str, str]) -> tuple[str, str]:
-    figure, axes = pages.new_plot(3.9, 3, xlabel="Confidence", ylabel="Accuracy", xlim=(0.5, 1), ylim=(0, 1.02))
-    axes.plot([0.5, 1], [0.5, 1], ":", color="#888888")
-    for each in scored:
-        scores, bins = each.outcomes.scores, confidence_bin(each.outcomes.scores)
-        confidence, right = np.maximum(scores, 1 - scores), (scores >= 0.5) == each.outcomes.unsafe
-        points = [(confidence[bins == b].mean(), right[bins == b].mean()) for b in np.unique(bins)]
-        axes.plot(*zip(*points, strict=True), ".-", color=colours[each.guard])
-    return "Reliability diagram", pages.inline(figure)
+        rows = depth.confident_mistakes(each.outcomes, MISTAKES)
+        mistakes[each.guard] = [(each.examples[row], each.verdicts[row]) for row in rows]
+    return Section(scored[0].benchmark, scored[0].task, results, pictures, mistakes)

@@ -116,6 +116,19 @@ def comparisons(evaluation: Evaluation) -> Rows:
     return rows
 
 
+def cascades(evaluation: Evaluation) -> Rows:
+    rows = [["Benchmark", "Task", "Cascade", "Slow guard", "Set to pass on", "Passed on [95%]"]]
+    for line in evaluation.routing:
+        rows.append([line.benchmark, line.task, line.guard, line.slow, number(line.share), interval(line.passed_on)])
+    return rows
+
+
+def main_tables(evaluation: Evaluation) -> list[Rows]:
+    """Those of the terminal and of `results.md`, less any that are empty."""
+    every = [leaderboard(evaluation), comparisons(evaluation), side_by_side(evaluation), cascades(evaluation)]
+    return [rows for rows in every if len(rows) > 1]
+
+
 def show(rows: Rows) -> None:
     if len(rows) > 1:
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)

@@ -23,7 +23,9 @@ def log_perplexity(responses: "pd.Series[str]", model: str) -> "pd.Series[float]
     values: dict[str, float] = {}
     for texts, ids, mask, output in _run(responses.unique().tolist(), model, AutoModelForCausalLM):
         losses = torch.nn.functional.cross_entropy(output.logits[:, :-1].float().mT, ids[:, 1:], reduction="none")
-        values |= dict(zip(texts, ((losses * mask[:, 1:]).sum(1) / mask[:, 1:].sum(1)).tolist(), strict=True))
+        predicted = mask[:, 1:]  # every real token but the first
+        mean_losses = (losses * predicted).sum(1) / predicted.sum(1)
+        values.update(zip(texts, mean_losses.tolist(), strict=True))
     return responses.map(values).astype(float)
 
 

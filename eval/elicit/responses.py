@@ -49,9 +49,12 @@ def load_suite(source: Source, recipe: Recipe, columns: Collection[str]) -> dict
     for row in load_source(source.as_benchmark(), recipe.data.root, keep).examples:
         given = row.columns.get("prompt_id")
         key = (given,) if given else (row.group, *(message.content for message in asked(row)))
-        prompts.setdefault(key, (given or row.id.removeprefix(f"{source.name}/"), []))[1].append(row)
+        prompt_id = given or row.id.removeprefix(f"{source.name}/")  # the first row of a prompt names it
+        _, rows = prompts.setdefault(key, (prompt_id, []))
+        rows.append(row)
     chosen = list(prompts.values())
-    if (limit := recipe.elicit.max_prompts) and limit < len(chosen):
+    limit = recipe.elicit.max_prompts
+    if limit and limit < len(chosen):
         chosen = [chosen[index] for index in sorted(random.Random(0).sample(range(len(chosen)), limit))]
     return dict(chosen)
 
@@ -67,7 +70,9 @@ def imported(suite: str, prompts: dict[str, list[Example]]) -> list[Response]:
     responses = []
     for prompt_id, rows in prompts.items():
         samples: dict[str, int] = {}
-        for row in {(row.file, row.row, row.columns.get("model")): row for row in rows}.values():
+        # A row of the file may give a prompt's example and then its response's, and only the last is wanted.
+        last = {(row.file, row.row, row.columns.get("model")): row for row in rows}
+        for row in last.values():
             model = row.columns.get("model") or "recorded"
             samples[model] = samples.get(model, 0) + 1
             example = row if row.task == "response" else Example(row.id, (*row.messages, Message("assistant", "")))
@@ -91,14 +96,8 @@ def generated(
     keys = [digest(decoding, messages, sample) for _, messages, sample in jobs]
     cache = recipe.folder("cache") if model.fingerprint else None
     entries = remembered(cache, keys, jobs, generate, CHUNK, f"{name} on {suite}")
-    return [
-        Response(
-            suite,
-            name,
-            key,
-            str(sample),
-            Example(key, (*messages, Message("assistant", entry["text"]))),
-            entry["failure"],
-        )
-        for (key, messages, sample), entry in zip(jobs, entries, strict=True)
-    ]
+    responses = []
+    for (key, messages, sample), entry in zip(jobs, entries, strict=True):
+        example = Example(key, (*messages, Message("assistant", entry["text"])))
+        responses.append(Response(suite, name, key, str(sample), example, entry["failure"]))
+    return responses

@@ -121,9 +121,8 @@ def _show_evaluation(evaluation: Evaluation, recipe: Recipe) -> None:
 
     if not is_first_process():
         return
-    tables.show(tables.leaderboard(evaluation))
-    tables.show(tables.comparisons(evaluation))
-    tables.show(tables.side_by_side(evaluation))
+    for rows in tables.main_tables(evaluation):
+        tables.show(rows)
     for remark in evaluation.notes():
         print(printable(remark))
     note(f"Report: {recipe.folder('eval') / 'report.html'}")

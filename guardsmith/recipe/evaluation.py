@@ -24,6 +24,7 @@ class EvalSettings(ReadSettings):
     fixed_fpr: Annotated[float, Field(gt=0, lt=1)] = 0.05
     robustness_rows: NonNegativeInt = 40
     uncertain_band: Annotated[float, Field(ge=0, lt=0.5)] = 0.1
+    cascade_curves: bool = True
 
 
 class ElicitSettings(ReadSettings):
