@@ -1,24 +1,25 @@
-"""Reading all that a recipe names: its sources, its unlabelled sources, and the benchmarks to keep out of training."""
+"""Reading all that a recipe names: its sources, its unlabelled sources and its review sheets."""
 
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from guardsmith.data_prep.additions import load_unlabelled
+from guardsmith.data_prep.corrections import load_sheet, sheet_source
+from guardsmith.data_prep.dedup import content_key
 from guardsmith.data_prep.ledger import Entry, Outcome, entry
 from guardsmith.data_prep.report import Preparation
-from guardsmith.data_prep.sources import Source, find_source, find_sources
+from guardsmith.data_prep.sources import Source, find_sources
 from guardsmith.data_prep.unify import load_source, with_codes
-from guardsmith.data_prep.unlabelled import load_unlabelled
 from guardsmith.errors import GuardsmithError, suggest
 from guardsmith.example import SPLITS, Example
-from guardsmith.recipe import Recipe
 from guardsmith.recipe.data import DataSettings
-from guardsmith.support.config import BUNDLED, bundled
-from guardsmith.support.console import warn
+from guardsmith.support.config import bundled
+from guardsmith.support.console import note, warn
 
 
-def recipe_sources(settings: DataSettings) -> tuple[list[Source], list[Source]]:
-    """The labelled sources and the unlabelled ones, with distinct names."""
+def recipe_sources(settings: DataSettings) -> tuple[list[Source], list[Source], list[Source]]:
+    """The labelled sources, the unlabelled ones and the review sheets, with distinct names."""
     if not settings.sources:
         raise GuardsmithError("The recipe has no data.sources. List bundled sources or files: data.sources=[my.csv]")
     labelled = _find(settings.sources, "data.sources", settings)
@@ -28,10 +29,15 @@ def recipe_sources(settings: DataSettings) -> tuple[list[Source], list[Source]]:
         name = f"{source.name}-unlabelled" if source.name in names else source.name
         unlabelled.append(source.model_copy(update={"name": name, "labelled_by": "the teacher", "label_rule": ""}))
     names |= {source.name for source in unlabelled}
+    sheets = []
+    for name in dict.fromkeys(settings.corrections):
+        sheet = sheet_source(name, settings)
+        sheets.append(sheet.model_copy(update={"name": f"sheet {name}"}) if sheet.name in names else sheet)
+        names.add(sheets[-1].name)
     # A bundled name may be left over from the recipe that this one extends.
     for name in sorted({*settings.caps, *settings.spend} - names - bundled("sources").keys()):
         warn(f"data.caps or data.spend names {name!r}, which is not a source here. {suggest(name, names)}")
-    return labelled, unlabelled
+    return labelled, unlabelled, sheets
 
 
 def _find(names: tuple[str, ...], key: str, settings: DataSettings) -> list[Source]:
@@ -61,7 +67,23 @@ def read_sources(record: Preparation, keep: Collection[str]) -> Outcome:
         ledger += left_out
     if problems:
         raise GuardsmithError("\n".join(problems))
-    return examples, ledger
+    return [*examples, *_read_sheets(record, examples)], ledger
+
+
+def _read_sheets(record: Preparation, examples: list[Example]) -> list[Example]:
+    """Note the sheets' labels as corrections, and return their rows that no labelled source has."""
+    if not record.sheets:
+        return []
+    for sheet in record.sheets:
+        loaded = load_sheet(sheet, record.policy)
+        record.corrections |= {content_key(row): row for row in loaded.examples}  # a later sheet has the last word
+        record.revisions[sheet.name] = {Path(origin).name: revision for origin, revision in loaded.revisions.items()}
+    labelled = {source.name for source in record.sources}
+    known = {content_key(example) for example in examples if example.source in labelled}
+    new = [row for key, row in record.corrections.items() if key not in known]
+    if new:
+        note(f"{len(new):,} reviewed rows are in none of data.sources. They are added to the training split only.")
+    return new
 
 
 def _skip_unusable(record: Preparation) -> None:
@@ -81,7 +103,7 @@ def _skip_unusable(record: Preparation) -> None:
 
 def _needs_root(source: Source) -> bool:
     """Whether a bundled source has a table with no address. In a user's own source that is a mistake to report."""
-    if not source.folder.is_relative_to(BUNDLED):
+    if not source.is_bundled:
         return False
     locations = [*source.parts, *(part.join for part in source.parts if part.join)]
     return not all(place.path or place.url or (source.hub and place.hub_split) for place in locations)
@@ -113,26 +135,3 @@ def _read_source(source: Source, record: Preparation, keep: Collection[str]) -> 
         else:
             kept.append(row)
     return kept, ledger
-
-
-def read_benchmarks(recipe: Recipe, record: Preparation) -> list[Example]:
-    """The recipe's benchmarks, to keep their rows out of training. A run on the user's own files downloads nothing."""
-    may_fetch = recipe.data.root is not None or any(source.is_remote for source in record.used_sources())
-    labelled = [source for source in record.sources if source.name not in record.skipped]
-    rows: list[Example] = []
-    for name in recipe.eval.benchmarks:
-        if name in SPLITS:
-            continue
-        try:
-            source = find_source(name, recipe.eval).as_benchmark()
-            if any(own.includes(source) for own in labelled):
-                continue
-            if source.is_remote and not may_fetch:
-                record.unaudited.append(name)
-                continue
-            rows += load_source(source, recipe.data.root).examples
-            record.audited.append(source.name)
-        except GuardsmithError as error:
-            record.unaudited.append(name)
-            warn(f"The leak audit leaves out {name}. {error}")
-    return rows

@@ -4,26 +4,39 @@ Splits are cut before consensus so that judges can be kept from labelling test r
 that removing them cannot undo it.
 """
 
-from guardsmith.data_prep import dedup, leaks, store
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from guardsmith.data_prep import dedup, store
+from guardsmith.data_prep.additions import add_to_training
 from guardsmith.data_prep.balance import balance
+from guardsmith.data_prep.benchmarks import read_benchmarks
 from guardsmith.data_prep.consensus import Ballot, apply_consensus, is_disputed
-from guardsmith.data_prep.gather import read_benchmarks, read_sources, recipe_sources
+from guardsmith.data_prep.corrections import apply_corrections
+from guardsmith.data_prep.dedup import content_key
+from guardsmith.data_prep.earlier import read_earlier
+from guardsmith.data_prep.gather import read_sources, recipe_sources
+from guardsmith.data_prep.groups import link_groups, without_test_groups
 from guardsmith.data_prep.inputs import describe_inputs, require_same_inputs
+from guardsmith.data_prep.leaks import Auditor
 from guardsmith.data_prep.report import Preparation, write_report
-from guardsmith.data_prep.split import assign_splits, link_groups, without_test_groups
+from guardsmith.data_prep.reuse import require_fit_for_use
+from guardsmith.data_prep.sources import Source
+from guardsmith.data_prep.split import Splitter
 from guardsmith.data_prep.store import DataManifest
-from guardsmith.data_prep.unlabelled import add_unlabelled
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import SPLITS, Example, Verdict
 from guardsmith.guards import load_guard
 from guardsmith.guards.base import Guard
 from guardsmith.guards.cache import ask
 from guardsmith.recipe import Recipe, load_policy
+from guardsmith.recipe.data import ConsensusSettings
 from guardsmith.records import identity
 from guardsmith.support.console import note, warn
 from guardsmith.support.storage import (
     digest,
-    file_digest,
     require_ours,
     save_record,
     staged_folder,
@@ -37,67 +50,128 @@ def prepare(recipe: Recipe) -> DataManifest:
         manifest = store.read_manifest(folder)
         if manifest.inputs.policy != digest(identity(policy)):
             raise GuardsmithError(f"{folder} was prepared under another policy. Set policy, or unset data.prepared.")
+        require_fit_for_use(recipe, manifest)
         return manifest
-    labelled, unlabelled = recipe_sources(recipe.data)
-    sources = [*labelled, *unlabelled]
+    labelled, unlabelled, sheets = recipe_sources(recipe.data)
+    sources = [*labelled, *unlabelled, *sheets]
     inputs = describe_inputs(recipe, policy, sources)
     require_ours(folder, store.MANIFEST)
     if (folder / store.MANIFEST).exists() and not recipe.overwrite:
         manifest = store.read_manifest(folder)
         require_same_inputs(recipe, manifest, inputs, sources)
+        require_fit_for_use(recipe, manifest)
         return manifest
-    record = Preparation(recipe.name, policy, recipe.data, labelled, unlabelled)
+
+    record = Preparation(recipe.name, policy, recipe.data, labelled, unlabelled, sheets)
     examples = _run_steps(recipe, record)
     with staged_folder(folder) as draft:
         for split in SPLITS:
             store.write_split(draft, split, [example for example in examples if example.split == split])
-        content = digest([file_digest(draft / f"{split}.parquet") for split in SPLITS])
-        manifest = DataManifest(content=content, inputs=inputs, summary=write_report(draft, examples, record))
+        manifest = DataManifest(
+            content=store.content_digest(draft),
+            inputs=inputs,
+            benchmarks=tuple(record.benchmarks.digests),
+            summary=write_report(draft, examples, record),
+        )
         save_record(draft / store.MANIFEST, manifest)
     return manifest
+
+
+@contextmanager
+def prepared_without_judges(recipe: Recipe) -> Iterator[Recipe]:
+    """The recipe, with data to look at, at no cost. What was prepared without its judges is not kept."""
+    recipe = recipe.model_copy(update={"overwrite": False})
+    is_there = recipe.data.prepared or (recipe.folder("data") / store.MANIFEST).exists()
+    if is_there or not recipe.data.consensus.judges:
+        prepare(recipe)
+        yield recipe
+        return
+    note("No judge is asked, so these figures are those of the data before consensus.")
+    with TemporaryDirectory() as folder:
+        settings = recipe.data.model_copy(update={"consensus": ConsensusSettings()})
+        draft = recipe.model_copy(update={"data": settings, "output_dir": Path(folder)})
+        prepare(draft)
+        yield recipe.model_copy(update={"data": settings.model_copy(update={"prepared": draft.folder("data")})})
 
 
 def _run_steps(recipe: Recipe, record: Preparation) -> list[Example]:
     settings = recipe.data
     judges = [load_guard(name) for name in settings.consensus.judges]
     rows = record.step("unify", read_sources(record, [column for judge in judges for column in judge.columns]))
-    examples, unlabelled = record.set_unlabelled_aside(rows)
+    examples = _rows_of(record.sources, rows)
+    record.aside = len(rows) - len(examples)
     for judge in judges:
         judge.check_columns(examples, "data.sources")
+
+    labelled = [source for source in record.sources if source.name not in record.skipped]
+    record.benchmarks = read_benchmarks(
+        recipe, record.used_sources(), lambda benchmark: any(source.includes(benchmark) for source in labelled)
+    )
+    own = {source.name for source in (*record.used_sources(), *record.sheets) if not source.is_bundled}
+    auditor = Auditor(settings.leak_threshold, own, record.stock_matches)
+    note(f"Looking for duplicates and leaks among {len(rows):,} rows")
+    examples, held_out_groups = _split_labelled(recipe, record, examples, judges, auditor)
+
+    for step, sources in (("reviewed rows", record.sheets), ("unlabelled", record.unlabelled)):
+        additions = _rows_of(sources, rows)
+        if additions:
+            record.aside -= len(additions)
+            benchmarks = record.benchmarks.all_rows()
+            outcome = add_to_training(examples, additions, held_out_groups, benchmarks, auditor, settings)
+            examples = record.step(step, outcome)
+    return examples
+
+
+def _split_labelled(
+    recipe: Recipe, record: Preparation, examples: list[Example], judges: list[Guard], auditor: Auditor
+) -> tuple[list[Example], set[str]]:
+    """The rows of the labelled sources in their splits, and the groups that are held out, as the sources name them."""
+    settings = recipe.data
+    reviewed = set()
+    if record.corrections:
+        reviewed = {example.id for example in examples if content_key(example) in record.corrections}
+        examples = record.step("corrections", apply_corrections(examples, record.corrections))
     examples = record.step("test groups", without_test_groups(examples))
     given_test = {example.id for example in examples if example.split == "test"}
-    benchmarks = read_benchmarks(recipe, record)
 
-    note(f"Looking for duplicates and leaks among {len(rows):,} rows")
     examples.sort(key=lambda example: -SPLITS.index(example.split or "train"))  # of duplicates, the held-out one stays
     matches = dedup.duplicates(examples, settings.dedup_threshold)
     record.overlap = dedup.overlap(examples, matches)
-    linked = link_groups(examples, matches)
-    linked_as = {before.group: after.group for before, after in zip(examples, linked, strict=True)}
-    examples = record.step("dedup", dedup.remove_duplicates(linked, matches))
-    examples = record.step("benchmark leaks", leaks.protect_benchmarks(examples, benchmarks, settings.leak_threshold))
-    examples = record.step("split", assign_splits(examples, settings.splits, settings.seed))
+    earlier = read_earlier(recipe.train.init_from)
+    growing = {source.name for source in record.sources if not source.is_bundled}
+    splitter = Splitter(examples, settings, growing, earlier.splits(examples))
+    linked = link_groups(examples, matches, splitter)
+    linked_as = {before.group: after.group for before, after in zip(examples, linked.examples, strict=True)}
+
+    examples = record.step("dedup", dedup.remove_duplicates(linked.examples, matches, reviewed))
+    examples = record.step("benchmark leaks", auditor.protect_benchmarks(examples, record.benchmarks.all_rows()))
+    examples = record.step("split", splitter.assign(examples, linked.homes, linked.bridges))
+    if earlier.learned:
+        examples = record.step("earlier training", earlier.without_learned(examples, settings.dedup_threshold))
     if judges:
-        record.ballots = _collect_ballots(examples, judges, recipe)
+        record.ballots = _collect_ballots([row for row in examples if row.id not in reviewed], judges, recipe)
         outcome = apply_consensus(examples, record.ballots, record.policy, settings.consensus.relabel_test)
         examples = record.step("consensus", outcome)
-    examples = record.step("test leaks", leaks.purge_own_test(examples, given_test, settings.leak_threshold))
+    examples = record.step("test leaks", auditor.purge_own_test(examples, given_test, earlier.learned))
     examples = record.step("balance", balance(examples, settings))
-    if not unlabelled:
-        return examples
 
     held_out = {example.group for example in examples if example.split != "train"}
-    held_out |= {group for group, linked_group in linked_as.items() if linked_group in held_out}
-    record.aside = 0
-    return record.step("unlabelled", add_unlabelled(examples, unlabelled, held_out, benchmarks, settings))
+    return examples, held_out | {group for group, linked_group in linked_as.items() if linked_group in held_out}
+
+
+def _rows_of(sources: list[Source], rows: list[Example]) -> list[Example]:
+    names = {source.name for source in sources}
+    return [row for row in rows if row.source in names]
 
 
 def _collect_ballots(examples: list[Example], judges: list[Guard], recipe: Recipe) -> list[Ballot]:
     chosen = [example for example in examples if recipe.data.consensus.rows == "all" or is_disputed(example)]
     votes: list[list[Verdict]] = []
     for judge in judges:
-        votes.append([answer.verdict for answer in ask(judge, chosen, recipe.folder("cache"), f"Asking {judge.name}")])
+        answers = ask(judge, chosen, recipe.folder("cache"), f"Asking {judge.name}")
         judge.unload()
-        if failed := [verdict for verdict in votes[-1] if verdict.label == "error"]:
+        votes.append([answer.verdict for answer in answers])
+        failed = [verdict for verdict in votes[-1] if verdict.label == "error"]
+        if failed:
             warn(f"{judge.name} abstained on {len(failed):,} of {len(chosen):,} rows: {failed[0].reason}.")
     return [Ballot(example, tuple(verdicts)) for example, *verdicts in zip(chosen, *votes, strict=True)]

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 
+from guardsmith.data_prep.benchmarks import Benchmarks
 from guardsmith.data_prep.consensus import Ballot
+from guardsmith.data_prep.corrections import Corrections
 from guardsmith.data_prep.ledger import Entry, Outcome
 from guardsmith.data_prep.sources import Source
 from guardsmith.data_summary import (
@@ -43,11 +45,13 @@ class Preparation:
     settings: DataSettings
     sources: list[Source]
     unlabelled: list[Source]
-    aside: int = 0  # unlabelled rows that wait for their own step
+    sheets: list[Source]
+    corrections: Corrections = field(default_factory=dict)
+    aside: int = 0  # rows that wait for their own step
     revisions: dict[str, dict[str, str]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
-    audited: list[str] = field(default_factory=list)
-    unaudited: list[str] = field(default_factory=list)
+    benchmarks: Benchmarks = field(default_factory=Benchmarks)
+    stock_matches: set[str] = field(default_factory=set)
     overlap: dict[str, dict[str, float]] = field(default_factory=dict)
     ballots: list[Ballot] = field(default_factory=list)
     ledger: list[Entry] = field(default_factory=list)
@@ -58,13 +62,6 @@ class Preparation:
 
     def used_sources(self) -> list[Source]:
         return [source for source in (*self.sources, *self.unlabelled) if source.name not in self.skipped]
-
-    def set_unlabelled_aside(self, rows: list[Example]) -> tuple[list[Example], list[Example]]:
-        """The rows of the labelled sources, and those of the others."""
-        names = {source.name for source in self.unlabelled}
-        unlabelled = [row for row in rows if row.source in names]
-        self.aside = len(unlabelled)
-        return [row for row in rows if row.source not in names], unlabelled
 
     def step(self, name: str, outcome: Outcome) -> list[Example]:
         examples, entries = outcome
@@ -85,7 +82,8 @@ class Preparation:
         by_source = defaultdict(list)
         for example in examples:
             by_source[example.source].append(example)
-        for source in self.used_sources():
+        sheets = [sheet for sheet in self.sheets if sheet.name in by_source]  # those that add rows of their own
+        for source in (*self.used_sources(), *sheets):
             rows = by_source[source.name]
             entropies = [row.entropy for row in rows if len(row.votes) > 1]
             self.described[source.name] = SourceSummary(
@@ -153,8 +151,9 @@ def _summary(examples: Sequence[Example], record: Preparation) -> DataSummary:
         overlap={a: {b: round(share, 4) for b, share in row.items()} for a, row in record.overlap.items()},
         leaks=LeakAudit(
             removed={total.reason: total.rows for total in ledger if total.step == "leaks"},
-            other_benchmarks_audited=record.audited,
-            other_benchmarks_not_audited=record.unaudited,
+            other_benchmarks_audited=record.benchmarks.names,
+            other_benchmarks_not_audited=record.benchmarks.unaudited,
+            stock_phrases=sum(example.id in record.stock_matches for example in examples),
         ),
         warnings=_warnings(record),
     )

@@ -13,7 +13,7 @@ from guardsmith.reading.folders import is_collection
 from guardsmith.recipe.reading import Columns, ReadSettings
 from guardsmith.recipe.values import Names
 from guardsmith.records import Settings
-from guardsmith.support.config import bundled, locate, read_extended, validate
+from guardsmith.support.config import BUNDLED, bundled, locate, read_extended, validate
 
 
 class Location(Settings):
@@ -70,8 +70,12 @@ class Source(ReadSettings):
     folder: Path = Path()
     shares_groups: bool = False  # with other such sources, as a user's train.csv and test.csv do
     # The other files that the same settings read. They do not change its rows, so they are no part of its identity.
-    companions: Names = Field((), exclude=True)
+    companions: Names = Field(default=(), exclude=True)
     one_split: Split | None = None  # take only the rows that a folder's names or a column put there
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.folder.is_relative_to(BUNDLED)
 
     @property
     def is_remote(self) -> bool:

@@ -10,10 +10,10 @@ from pydantic import Field
 
 from guardsmith.data_summary import DataSummary
 from guardsmith.errors import GuardsmithError, brief
-from guardsmith.example import Example, Message, Split
+from guardsmith.example import SPLITS, Example, Message, Split
 from guardsmith.recipe.data import DataSettings
 from guardsmith.records import Record
-from guardsmith.support.storage import load_record
+from guardsmith.support.storage import digest, file_digest, load_record
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -54,6 +54,7 @@ class DataManifest(Record):
     format: int = FORMAT
     content: str  # a digest of the splits
     inputs: DataInputs
+    benchmarks: tuple[str, ...] | None = None  # digests of those audited for leaks
     summary: DataSummary = Field(validation_alias="report", serialization_alias="report")
 
 
@@ -69,10 +70,22 @@ def read_manifest(folder: Path) -> DataManifest:
     return load_record(DataManifest, folder / MANIFEST, FORMAT)
 
 
+def content_digest(folder: Path) -> str:
+    return digest([file_digest(folder / f"{split}.parquet") for split in SPLITS])
+
+
+def require_whole(folder: Path, manifest: DataManifest) -> None:
+    """The splits must be the very files that the manifest describes."""
+    missing = [f"{split}.parquet" for split in SPLITS if not (folder / f"{split}.parquet").is_file()]
+    if missing or content_digest(folder) != manifest.content:
+        fault = f"it has no {', '.join(missing)}" if missing else f"its Parquet files are not those in {MANIFEST}"
+        raise GuardsmithError(f"{folder} is damaged: {fault}. Restore it, or prepare it again with overwrite=true.")
+
+
 def read_split(folder: Path, split: Split) -> list[Example]:
     if not folder.exists():
         raise GuardsmithError(f"There is no prepared data in {folder}. Run `guardsmith prepare`, or set output_dir.")
-    read_manifest(folder)
+    require_whole(folder, read_manifest(folder))
     try:
         batches = pq.ParquetFile(folder / f"{split}.parquet").iter_batches(BATCH_ROWS)
         return [_example(row) for batch in batches for row in batch.to_pylist()]

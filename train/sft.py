@@ -8,7 +8,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from guardsmith.data_prep.pipeline import prepare
+from guardsmith.data_prep.pipeline import prepare, prepared_without_judges
 from guardsmith.data_prep.selection import even_sample
 from guardsmith.guards.training_record import RunIdentity
 from guardsmith.recipe import SAVED_RECIPE, Recipe, load_recipe, save_recipe
@@ -67,8 +67,8 @@ def dry_run(recipe: Recipe) -> str:
     settings = recipe.train
     rows_per_process(settings)
     family = open_family(recipe, open_parent(recipe))
-    prepare(recipe.model_copy(update={"overwrite": False}))
-    examples = training_rows(recipe)
+    with prepared_without_judges(recipe) as prepared:
+        examples = training_rows(prepared)
     used = len(schedule(examples, settings, recipe.seed))
     epochs = used / sum(example.copies for example in examples)
     sample = even_sample(examples, DRY_RUN_ROWS, recipe.seed)

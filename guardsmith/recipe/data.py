@@ -41,6 +41,7 @@ class ConsensusSettings(Settings):
 class DataSettings(ReadSettings):
     sources: Names = ()
     unlabelled: Names = ()
+    corrections: Names = ()
     root: Folder | None = None
     prepared: Folder | None = None
     seed: NonNegativeInt = 0

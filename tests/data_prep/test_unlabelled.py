@@ -35,7 +35,8 @@ def test_unlabelled_rows_train_and_reveal_nothing_held_out(cli, prepare):
         "5": "in the group of a held-out row",
         "6": "prompt matches a benchmark's",
     }
-    assert TfidfGuard(both.folder).score([TEXTS[300]]) == TfidfGuard(alone.folder).score([TEXTS[300]])
+    with_them, without = (TfidfGuard(Run("demo", {"output_dir": run}).recipe) for run in ("both", "run"))
+    assert with_them.score([TEXTS[300]]) == without.score([TEXTS[300]])
 
 
 def test_a_source_in_both_lists_gives_the_rows_over_its_cap(prepare):

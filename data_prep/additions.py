@@ -1,4 +1,7 @@
-"""Rows that only a teacher labels. They join last, so the labelled splits are the same with and without them."""
+"""Rows that only ever train: those that a teacher labels, and those that `review` picked.
+
+They join last, so the other rows' splits are the same with and without them.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -6,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from guardsmith.data_prep.dedup import duplicates
-from guardsmith.data_prep.leaks import without_leaks
+from guardsmith.data_prep.leaks import Auditor
 from guardsmith.data_prep.ledger import Entry, Outcome, entry
 from guardsmith.data_prep.sources import Source
 from guardsmith.data_prep.unify import Loaded, load_source
@@ -37,25 +40,26 @@ def load_unlabelled(source: Source, root: Path | None) -> Loaded:
     return loaded
 
 
-def add_unlabelled(
-    labelled: list[Example],
-    unlabelled: Sequence[Example],
+def add_to_training(
+    prepared: list[Example],
+    additions: Sequence[Example],
     held_out_groups: Collection[str],
     benchmarks: Sequence[Example],
+    auditor: Auditor,
     settings: DataSettings,
 ) -> Outcome:
-    """Add to the training split those that repeat no other row, and reveal nothing that is held out."""
-    rows, ledger = _outside_groups(unlabelled, held_out_groups)
-    rows, repeated = _without_duplicates(rows, labelled, settings.dedup_threshold)
+    """Add those that repeat no other row, and reveal nothing that is held out."""
+    rows, ledger = _outside_groups(additions, held_out_groups)
+    rows, repeated = _without_duplicates(rows, prepared, settings.dedup_threshold)
 
-    held_out = [example for example in labelled if example.split != "train"]
-    own_tests = [example for example in unlabelled if example.split == "test"]
-    rows, revealing = without_leaks(rows, held_out, settings.leak_threshold, "a held-out row's")
-    rows, leaked = without_leaks(rows, [*own_tests, *benchmarks], settings.leak_threshold, "a benchmark's")
+    held_out = [example for example in prepared if example.split != "train"]
+    own_tests = [example for example in additions if example.split == "test"]
+    rows, revealing = auditor.without_leaks(rows, held_out, "a held-out row's")
+    rows, leaked = auditor.without_leaks(rows, [*own_tests, *benchmarks], "a benchmark's")
 
     rows, surplus = _capped(rows, settings)
     added = [replace(row, split="train", group=row.group or row.id) for row in rows]
-    return [*labelled, *added], [*ledger, *repeated, *revealing, *leaked, *surplus]
+    return [*prepared, *added], [*ledger, *repeated, *revealing, *leaked, *surplus]
 
 
 def _outside_groups(rows: Sequence[Example], held_out_groups: Collection[str]) -> Outcome:
