@@ -51,6 +51,7 @@ def test_light_commands_never_load_torch(labelled, tmp_path):
         ["--help"],
         ["inspect", str(labelled)],
         ["dedup", str(labelled)],
+        ["review", str(labelled)],
         ["prepare", "recipe=demo"],
         ["eval", "eval.guards=[recorded:old]", "eval.benchmarks=[scored.csv]"],
         ["audit", "judged.csv"],

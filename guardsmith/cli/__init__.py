@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import typer
 
-from guardsmith.cli import evaluation, files, serve, training
+from guardsmith.cli import evaluation, files, review, serve, training
 from guardsmith.support.process import as_command
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command("inspect")(files.inspect)
 app.command("dedup")(files.dedup)
+app.command("review")(review.review)
 app.command("prepare")(training.prepare)
 app.command("train")(training.train)
 app.command("calibrate")(training.calibrate)
