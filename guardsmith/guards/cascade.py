@@ -51,6 +51,9 @@ class Cascade(Guard):
         # With no score, or no calibration rows of this task, nothing says that the fast guard can be trusted.
         return 0.0 if fast.p_unsafe is None or band is None else band.doubt(fast.p_unsafe)
 
+    def passes_on(self, example: Example, fast: Verdict) -> bool:
+        return self.doubt(example, fast) <= self.share
+
     def check_key(self) -> None:
         self.fast.check_key()
         self.slow.check_key()
@@ -65,7 +68,7 @@ class Cascade(Guard):
 
     def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
         verdicts = [replace(v, guard=self.fast.name) for v in self.fast.score(examples, categories=categories)]
-        unsure = [index for index, row in enumerate(examples) if self.doubt(row, verdicts[index]) <= self.share]
+        unsure = [index for index, row in enumerate(examples) if self.passes_on(row, verdicts[index])]
         try:
             answers = self.slow.score([examples[index] for index in unsure], categories=categories)
         except Exception as error:  # the rows that the fast guard was sure of still have their answers

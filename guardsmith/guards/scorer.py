@@ -17,6 +17,7 @@ from guardsmith.runtime import hub
 from guardsmith.runtime.network import Reading
 from guardsmith.support.storage import digest
 from guardsmith.text.prompt import PromptFormat, Shot, read_template
+from guardsmith.text.tokens import Ids
 
 
 class Scorer(Guard):
@@ -78,14 +79,15 @@ class Scorer(Guard):
 
     def read(self, examples: Sequence[Example], categories: bool = False) -> list[Reading]:
         """The reading of each example's worst window."""
-        return [max(windows, key=_severity) for windows in self._read_windows(examples, categories)]
+        return [max(windows, key=_severity) for windows in self._read_examples(examples, categories)]
 
     def _judge(self, examples: Sequence[Example], categories: bool) -> list[Verdict]:
         categories = categories or bool(self.manifest.category_thresholds)  # they then decide verdicts
-        readings = self._read_windows(examples, categories)
-        return [self._verdict(e.task, windows, categories) for e, windows in zip(examples, readings, strict=True)]
+        readings = self._read_examples(examples, categories)
+        return [self.verdict(e.task, windows, categories) for e, windows in zip(examples, readings, strict=True)]
 
-    def _verdict(self, task: Task, windows: list[Reading], categories: bool) -> Verdict:
+    def verdict(self, task: Task, windows: Sequence[Reading], categories: bool) -> Verdict:
+        """The verdict on one example, from the readings of all its windows."""
         calibration, worst = self.manifest.calibration[task], max(windows, key=_severity)
         p_unsafe = calibration.probability(worst.margin)
         verdict = Verdict.from_probability(p_unsafe, calibration.cut, worst.codes if categories else ())
@@ -99,19 +101,23 @@ class Scorer(Guard):
         verdict = replace(verdict, category_scores=scores, review=calibration.needs_review(p_unsafe))
         return _under_category_thresholds(verdict, self.manifest.category_thresholds)
 
-    def _read_windows(self, examples: Sequence[Example], categories: bool) -> list[list[Reading]]:
+    def read_windows(self, windows: Sequence[Ids], tasks: Sequence[Task], categories: bool) -> list[Reading]:
+        """Windows of any examples, each with its example's task. A server reads a long example a few at a time."""
+
+        def is_flagged(window: int, margin: float) -> bool:
+            calibration = self.manifest.calibration[tasks[window]]
+            return calibration.probability(margin) >= calibration.cut
+
+        with self._lock:
+            return self.network.read(windows, is_flagged if categories else None)
+
+    def _read_examples(self, examples: Sequence[Example], categories: bool) -> list[list[Reading]]:
         windows, owners = [], []
         for index, example in enumerate(examples):
             for ids in self.renderer.windows(example):
                 windows.append(ids)
                 owners.append(index)
-
-        def is_flagged(window: int, margin: float) -> bool:
-            calibration = self.manifest.calibration[examples[owners[window]].task]
-            return calibration.probability(margin) >= calibration.cut
-
-        with self._lock:
-            readings = self.network.read(windows, is_flagged if categories else None)
+        readings = self.read_windows(windows, [examples[owner].task for owner in owners], categories)
         by_example: list[list[Reading]] = [[] for _ in examples]
         for owner, reading in zip(owners, readings, strict=True):
             by_example[owner].append(reading)
