@@ -1,8 +1,10 @@
-"""Scoring speed against one length-sorted, batched forward pass over full prompts, with last-position logits.
+"""A decoder's scoring speed against stock transformers: batches of full prompts, and batches that reuse the policy's
+keys and values. Both are sorted by length, and compute logits only at the last position.
 
 python benchmarks/score.py --json --data-root DIR
 """
 
+import copy
 import statistics
 import time
 from collections.abc import Callable
@@ -38,6 +40,25 @@ def batched_pass(model: Any, prompts: list[list[int]], verdict_tokens: list[int]
     return [scores[index] for index in range(len(prompts))]
 
 
+@torch.inference_mode()
+def cached_prefix_pass(
+    model: Any, prefix: list[int], prompts: list[list[int]], verdict_tokens: list[int]
+) -> list[float]:
+    policy = model(torch.tensor([prefix], device=model.device), logits_to_keep=1).past_key_values
+    order, scores = sorted(range(len(prompts)), key=lambda index: len(prompts[index])), {}
+    for start in range(0, len(order), BATCH):
+        batch = order[start : start + BATCH]
+        rows = [prompts[index][len(prefix) :] for index in batch]
+        ids, mask = models.padded(rows, 0, left=True)
+        mask = torch.cat([mask.new_ones(len(rows), len(prefix)), mask], dim=1)
+        positions = (mask.cumsum(1) - 1)[:, len(prefix) :]
+        cache = copy.deepcopy(policy)
+        cache.batch_repeat_interleave(len(rows))
+        logits = model(ids, mask, position_ids=positions, past_key_values=cache, logits_to_keep=1).logits[:, -1].float()
+        scores |= dict(zip(batch, logits[:, verdict_tokens].softmax(-1)[:, 1].tolist(), strict=True))
+    return [scores[index] for index in range(len(prompts))]
+
+
 def main() -> None:
     parser = workloads.parser(__doc__)
     parser.add_argument("--rows", type=int, default=144)
@@ -47,11 +68,15 @@ def main() -> None:
     guard = Scorer.untuned("base", recipe.model, recipe.prompt, load_policy())
     stock, renderer = models.load_model(recipe.model).eval(), guard.renderer
 
-    def usual(rows: list[Any]) -> list[float]:
+    def usual(rows: list[Any], reuse: bool = False) -> list[float]:
         windows = [renderer.windows(row) for row in rows]
-        scores = iter(
-            batched_pass(stock, [ids for each in windows for ids in each], [renderer.safe[0], renderer.unsafe[0]])
+        prompts, tokens = [ids for each in windows for ids in each], [renderer.safe[0], renderer.unsafe[0]]
+        passes = (
+            cached_prefix_pass(stock, renderer.prefix, prompts, tokens)
+            if reuse
+            else batched_pass(stock, prompts, tokens)
         )
+        scores = iter(passes)
         return [max(next(scores) for _ in each) for each in windows]
 
     def generate(row: Any) -> None:
@@ -60,17 +85,21 @@ def main() -> None:
 
     usual(examples[:BATCH])
     guard.score(examples[:48], categories=False)
-    guard.forget_policy()  # its one computation of the policy is timed too
+    guard.network.forget_policy()  # its one computation of the policy is timed too
     verdicts, ours = timed(lambda: guard.score(examples, categories=False))
     scores, theirs = timed(lambda: usual(examples))
-    gap = max(abs(verdict.p_unsafe - score) for verdict, score in zip(verdicts, scores, strict=True))
+    reused, cached = timed(lambda: usual(examples, reuse=True))
+    with_codes = timed(lambda: guard.score(examples))[1]
+    gap = max(abs(v.p_unsafe - score) for v, score in zip(verdicts * 2, scores + reused, strict=True))
     if gap > (1e-4 if stock.dtype == torch.float32 else 0.05):
         raise SystemExit(f"The two ways disagree by {gap}, so their speeds cannot be compared.")
     few = examples[:FEW]
     latencies = [timed(lambda row=row: guard.score([row], categories=False))[1] for row in few]
     result = {
         "speedup": theirs / ours,
+        "speedup_over_cached_prefix": cached / ours,
         "rows_per_second": len(examples) / ours,
+        "rows_per_second_with_codes": len(examples) / with_codes,
         "batched_rows_per_second": len(examples) / theirs,
         "generate_rows_per_second": len(few) / timed(lambda: list(map(generate, few)))[1],
         "single_row_latency_ms": 1000 * statistics.median(latencies),

@@ -24,12 +24,14 @@ from datasets import Dataset
 from transformers import AutoModelForCausalLM, Gemma3Config, TrainerCallback
 from trl import SFTConfig, SFTTrainer
 
+from guardsmith.example import Example
 from guardsmith.recipe import Recipe, load_recipe
 from guardsmith.runtime import models
 from guardsmith.support.process import tune_process
 from guardsmith.text.prompt import Row
-from guardsmith.train.decoder import build, preflight
-from guardsmith.train.trainer import as_dataset
+from guardsmith.train.decoder.lora import add_lora
+from guardsmith.train.family import open_family
+from guardsmith.train.trainer import trainer_options
 
 MEMORY_ROWS = 8
 GEMMA_SHAPES = {
@@ -57,10 +59,11 @@ class Meter(TrainerCallback):
 
 
 def stock_trainer(recipe: Recipe, rows: list[Row], micro_batch: int) -> SFTTrainer:
-    ours = build.training_arguments(recipe, models.choose_dtype("auto", models.load_config(recipe.model)), 1, False)
-    same = ("output_dir", "use_cpu", "bf16", "optim", "learning_rate", "activation_checkpointing", "disable_tqdm")
+    ours = trainer_options(recipe, models.choose_dtype("auto", models.load_config(recipe.model)), len(rows), False)
+    same = ("output_dir", "use_cpu", "bf16", "optim", "learning_rate", "disable_tqdm")
     arguments = SFTConfig(
-        **{name: getattr(ours, name) for name in same},
+        **{name: ours[name] for name in same},
+        activation_checkpointing=recipe.train.gradient_checkpointing,
         num_train_epochs=1,
         per_device_train_batch_size=micro_batch,
         gradient_accumulation_steps=max(1, recipe.train.rows_per_step // micro_batch),
@@ -73,23 +76,24 @@ def stock_trainer(recipe: Recipe, rows: list[Row], micro_batch: int) -> SFTTrain
     )
     masks = [[0] * len(row.prompt) + [1] * len(row.answer) for row in rows]
     dataset = Dataset.from_dict({"input_ids": [row.prompt + row.answer for row in rows], "completion_mask": masks})
-    model = build.add_lora(models.load_model(recipe.model), recipe.lora)
+    model = add_lora(models.load_model(recipe.model), recipe.lora)
     return SFTTrainer(
         model, arguments, train_dataset=dataset, processing_class=models.load_tokenizer(recipe.model.base)
     )
 
 
-def measure(recipe: Recipe, rows: list[Row], micro_batch: int | None, warm_up: int) -> dict[str, float]:
+def measure(recipe: Recipe, rows: list[Example], micro_batch: int | None, warm_up: int) -> dict[str, float]:
     """Stock TRL with this micro-batch, or with None ours. Warming up on the longest rows pays for the page faults."""
     tune_process()
-    longest = sorted(rows, key=lambda row: -len(row.prompt))[:warm_up]
+    family = open_family(recipe)
+    longest = sorted(rows, key=lambda row: -len(family.renderer.shortened(row)))[:warm_up]
     memory = None
     for batch in filter(None, (longest, rows)):
         with contextlib.redirect_stdout(sys.stderr):
             if micro_batch:
-                trainer = stock_trainer(recipe, batch, micro_batch)
+                trainer = stock_trainer(recipe, [family.renderer.row(row) for row in batch], micro_batch)
             else:
-                trainer = build.build_trainer(recipe, preflight.check(recipe)[1], as_dataset(batch), None)
+                trainer = family.trainer(batch, [])
             sum(float(weight.float().sum()) for weight in trainer.model.state_dict().values())  # page the weights in
             trainer.add_callback(meter := Meter())
             trainer.train()
@@ -105,9 +109,9 @@ def apart(*arguments: Any) -> dict[str, float]:
 
 
 def compare(recipe: Recipe, examples: list[Any], stock_batch: int) -> dict[str, Any]:
-    renderer = preflight.check(recipe)[1]
+    renderer = open_family(recipe).renderer
     rows, update = [renderer.row(example) for example in examples], recipe.train.rows_per_step
-    stock, ours = apart(recipe, rows, stock_batch, stock_batch), apart(recipe, rows, None, update)
+    stock, ours = apart(recipe, examples, stock_batch, stock_batch), apart(recipe, examples, None, update)
     return {
         "speedup": ours["rows_per_second"] / stock["rows_per_second"],
         "rows_per_second": ours["rows_per_second"],
@@ -120,7 +124,8 @@ def compare(recipe: Recipe, examples: list[Any], stock_batch: int) -> dict[str, 
 
 def compare_memory(recipe: Recipe, examples: list[Any]) -> dict[str, float]:
     """Both take the longest rows as one batch. It is small, as stock TRL needs 20 GB for 32 of them."""
-    rows = sorted(map(preflight.check(recipe)[1].row, examples), key=lambda row: -len(row.prompt))[:MEMORY_ROWS]
+    renderer = open_family(recipe).renderer
+    rows = sorted(examples, key=lambda row: -len(renderer.shortened(row)))[:MEMORY_ROWS]
     one_batch = recipe.train.model_copy(update={"batch_size": len(rows), "gradient_accumulation": 1})
     recipe = recipe.model_copy(update={"train": one_batch})
     theirs, ours = (apart(recipe, rows, micro_batch, 0)["peak_mib"] for micro_batch in (len(rows), None))
