@@ -11,7 +11,7 @@ from guardsmith.eval.findings import Findings, summarise
 from guardsmith.eval.predictions import Scored, write_predictions
 from guardsmith.eval.records import RESULTS, Evaluation, Failure, Skipped
 from guardsmith.eval.report import write_report
-from guardsmith.eval.scoring import ask_together, is_first_process, open_guards
+from guardsmith.eval.scoring import ask_together, open_guards
 from guardsmith.example import TASKS
 from guardsmith.guards.base import Guard
 from guardsmith.guards.cache import Answer
@@ -19,6 +19,7 @@ from guardsmith.guards.cascade import Cascade
 from guardsmith.policy import Policy
 from guardsmith.recipe import Recipe, load_policy
 from guardsmith.support.console import warn
+from guardsmith.support.process import is_first_process
 from guardsmith.support.storage import require_ours, save_record, staged_folder
 
 

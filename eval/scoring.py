@@ -44,12 +44,8 @@ def open_guard(name: str, recipe: Recipe) -> Guard:
         return Scorer.untuned(name, recipe.model, recipe.prompt, load_policy(recipe.policy))
     trained = Manifest.read(folder)
     if name == "base":  # of the guard that was really trained, whatever the recipe now says
-        return Scorer(Manifest(name=name, model=trained.model, prompt=trained.prompt, codes=()))
+        return Scorer(Manifest(name=name, model=trained.base(), prompt=trained.prompt, codes=()))
     return Scorer(trained.model_copy(update={"name": name}), folder)
-
-
-def is_first_process() -> bool:
-    return os.environ.get("RANK", "0") == "0"
 
 
 def ask_together(guard: Guard, examples: Sequence[Example], cache: Path, title: str, categories: bool) -> list[Answer]:

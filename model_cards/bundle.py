@@ -66,13 +66,13 @@ def write_bundle(recipe: Recipe, bundle: Path, location: str, options: ExportOpt
 
 def _write_manifest(manifest: Manifest, bundle: Path) -> None:
     training = manifest.trained.model_validate(without_paths(manifest.trained.model_dump(mode="json")))
-    manifest.model_copy(update={"published": True, "training": training}).write(bundle)
+    manifest.model_copy(update={"published": True, "training": training}).sealed(bundle).write(bundle)
 
 
 def _quantise_and_calibrate(manifest: Manifest, original: Scorer, bundle: Path, recipe: Recipe) -> None:
     """Quantising moves the scores, so each task is fitted again, on the rows and by the rule that it had."""
     quantise(bundle)
-    quantised = Scorer(manifest.model_copy(update={"onnx": "int8"}), bundle)
+    quantised = Scorer(manifest.model_copy(update={"onnx": "int8"}).sealed(bundle), bundle)
     quantised.provenance = original.provenance
     try:
         _write_manifest(calibrated(quantised, recipe, manifest.trained.calibrated_with), bundle)

@@ -25,11 +25,11 @@ def export_decoder(guard: Scorer, bundle: Path, merged: bool, probes: list[Examp
         merged = True
     # On a CPU a guard is scored in fp32, whatever it was trained in.
     precision = "auto" if models.device().type == "cpu" else manifest.model.precision
-    in_fp32 = models.choose_dtype(precision, models.load_config(manifest.model)) == torch.float32
+    in_fp32 = models.choose_dtype(precision, models.load_config(manifest.base())) == torch.float32
     if merged:
         _merge(manifest, source, bundle)
         origin = manifest.model.model_copy(update={"base": without_paths(manifest.model.base), "load_in_4bit": False})
-        manifest = manifest.model_copy(update={"merged": True, "model": origin})
+        manifest = manifest.model_copy(update={"merged": True, "model": origin, "base_moved_to": None})
     else:
         for name in ADAPTER_FILES:
             shutil.copyfile(source / name, bundle / name)
@@ -53,7 +53,7 @@ def _write_tokenizer(renderer: Renderer, source: Path, bundle: Path, probes: lis
 def _merge(manifest: Manifest, source: Path, bundle: Path) -> None:
     """A 4-bit base is widened first: merging into it would round the update, and the original weights are not the ones
     that the adapter was trained against."""
-    base = models.load_model(manifest.model)
+    base = models.load_model(manifest.base())
     if manifest.model.load_in_4bit:
         base = base.dequantize(dtype=base.dtype)
     with models.quietly():

@@ -15,7 +15,8 @@ from guardsmith.model_cards.bundle import write_bundle
 from guardsmith.model_cards.card import render_card
 from guardsmith.model_cards.exported import ExportOptions
 from guardsmith.recipe import Recipe
-from guardsmith.support.storage import staged_folder
+from guardsmith.support.locks import writing
+from guardsmith.support.storage import restore_replaced, staged_folder
 
 WEIGHT_FILES = ["*.safetensors", "*.onnx", "*.safetensors.index.json", "adapter_config.json", "config.json"]
 
@@ -30,17 +31,22 @@ def publish(recipe: Recipe, to: str, options: ExportOptions, public: bool, overw
         raise GuardsmithError("--fp32 is the precision of an ONNX export. Add --onnx, or leave it out.")
     if not options.onnx:  # which is evaluated anew
         render_card(run / "guard", run / "eval", to)  # results of other weights are refused before any long work
+    Manifest.read(run / "guard").require_whole(run / "guard")
     export = partial(write_bundle, recipe, options=options)
     if names_repository(to):
         return _to_hub(to, export, run, public, overwrite)
     folder = Path(to).expanduser().resolve()
-    if folder.exists() and any(folder.iterdir()):
-        if not (folder / MANIFEST).exists() or not Manifest.read(folder).published:
-            raise GuardsmithError(f"{to} is not empty and is not a published guard. Choose another folder.")
-        if not overwrite:
-            raise GuardsmithError(f"{to} already holds a published guard. Choose another folder, or add --overwrite.")
-    with staged_folder(folder) as draft:
-        export(draft, folder.name)
+    with writing(folder, "publish", beside=True):
+        restore_replaced(folder)
+        if folder.exists() and any(folder.iterdir()):
+            if not (folder / MANIFEST).exists() or not Manifest.read(folder).published:
+                raise GuardsmithError(f"{to} is not empty and is not a published guard. Choose another folder.")
+            if not overwrite:
+                raise GuardsmithError(
+                    f"{to} already holds a published guard. Choose another folder, or add --overwrite."
+                )
+        with staged_folder(folder) as draft:
+            export(draft, folder.name)
     return str(folder)
 
 

@@ -1,6 +1,7 @@
-"""The recipe keys that only one family can apply. The other refuses them."""
+"""The recipe keys that training cannot always apply, and then refuses."""
 
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 from guardsmith.errors import GuardsmithError
@@ -11,6 +12,7 @@ ONLY = {
     "decoder": ("model.load_in_4bit", "prompt.template", "prompt.lead_in", "train.share_prefix"),
     "encoder": ("train.freeze_embeddings", "train.frozen_layers", "train.dropout"),
 }
+NEEDS = {"train.teacher_weight": "train.teacher"}
 
 
 def foreign_settings(recipe: Recipe, family: str) -> dict[str, Any]:
@@ -24,6 +26,12 @@ def foreign_settings(recipe: Recipe, family: str) -> dict[str, Any]:
 
 
 def require_applicable(recipe: Recipe, family: str) -> None:
+    defaults = resolve_recipe("", {})
+    for key, needed in NEEDS.items():
+        if _value(recipe, key) != _value(defaults, key) and not _value(recipe, needed):
+            raise GuardsmithError(f"{key} does nothing without {needed}. Set that too, or leave {key} out.")
+    if recipe.model.revision and Path(recipe.model.base).expanduser().is_dir():
+        raise GuardsmithError(f"{recipe.model.base} is a folder, which has no revisions. Set model.revision=null.")
     foreign = foreign_settings(recipe, family)
     # The bundled recipes' lead-in is theirs and not the user's, and `model.base` alone must be enough to change family.
     if "prompt.lead_in" in foreign and recipe.prompt.lead_in == resolve_recipe("demo", {}).prompt.lead_in:

@@ -60,12 +60,13 @@ def write_guard(
         lineage=lineage(parent) if parent else (),
     )
     named = family.manifest.prompt.policy.ordered(codes)
-    manifest = family.manifest.model_copy(update={"codes": named, "training": record})
+    changes = {"codes": named, "training": record, "base_contents": identity.base_contents}
+    manifest = family.manifest.model_copy(update=changes)
     guard = recipe.folder("guard")
     with staged_folder(guard) as draft:
         family.export(recipe.folder("checkpoints") / f"checkpoint-{best}", draft)
         # Calibration scores the saved files with the windowed scorer, so its thresholds fit the guard that ships.
-        calibrated(Scorer(manifest, draft), recipe, dict.fromkeys(TASKS, recipe.calibration)).write(draft)
+        calibrated(Scorer(manifest.sealed(draft), draft), recipe, dict.fromkeys(TASKS, recipe.calibration)).write(draft)
         for file in draft.iterdir():  # safetensors writes files that only their owner can read
             shutil.copymode(draft / MANIFEST, file)
     note(f"Wrote {guard}, from step {best} of {state.global_step}.")

@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 def fit(recipe: Recipe, family: Family, rows: Sequence[Example]) -> TrainerState:
     folder, settings = recipe.folder("checkpoints"), recipe.train
+    once(lambda: checkpoints.drop_damaged(folder))
     saved = checkpoints.saved_state(folder)
     if saved and checkpoints.is_over(saved, settings):
         return saved

@@ -14,6 +14,7 @@ from guardsmith.guards.training_record import RunIdentity
 from guardsmith.recipe import SAVED_RECIPE, Recipe, load_recipe, save_recipe
 from guardsmith.support.console import printable
 from guardsmith.support.process import as_command
+from guardsmith.support.stage import stage
 from guardsmith.train.calibration import check_calibration
 from guardsmith.train.family import open_family
 from guardsmith.train.rows import rows_per_process, schedule, training_rows
@@ -86,10 +87,11 @@ def main() -> None:
     options = parser.parse_intermixed_args()
     with as_command():
         recipe = load_recipe(options.overrides)
-        if options.dry_run:
-            print(dry_run(recipe))
-        else:
-            train(recipe)
+        with stage(recipe.output_dir, "train"):
+            if options.dry_run:
+                print(dry_run(recipe))
+            else:
+                train(recipe)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from guardsmith.policy import Policy
 from guardsmith.recipe import Recipe, load_policy
 from guardsmith.records import Record
 from guardsmith.support.console import warn
-from guardsmith.support.storage import differences, load_record, save_record
+from guardsmith.support.storage import load_record, save_record
 
 FORMAT = 1
 LESSONS = "teacher.json"  # beside the checkpoints
@@ -42,7 +42,7 @@ def take_lessons(recipe: Recipe, identity: RunIdentity, examples: Sequence[Examp
     path = recipe.folder("checkpoints") / LESSONS
     if path.exists():
         stored = load_record(Lessons, path, FORMAT)
-        if not differences(stored.identity, identity):
+        if not stored.identity.changes(identity):
             return stored
 
     teacher, policy = load_guard(recipe.train.teacher), load_policy(recipe.policy)

@@ -43,7 +43,10 @@ def _obstacle(parent: Scorer, recipe: Recipe) -> str | None:
         return "this run would replace it. Set another output_dir."
     if manifest.onnx or (manifest.family == "decoder" and manifest.merged):
         return "it is an export whose weights cannot be trained. Name the run that it was published from."
-    if (manifest.model.base, manifest.model.revision) != (base.base, base.revision):
+    same_base = (manifest.model.base, manifest.model.revision) == (base.base, base.revision)
+    if manifest.base_contents:
+        same_base = manifest.base_contents == hub.local_contents(base)
+    if not same_base:
         theirs = " model.revision=".join(filter(None, (manifest.model.base, manifest.model.revision)))
         return f"its base is another one than {recipe.model.base}. Set model.base={theirs}"
     if manifest.prompt.policy.categories != load_policy(recipe.policy).categories:

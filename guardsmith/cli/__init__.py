@@ -28,6 +28,7 @@ app.command("elicit")(evaluation.elicit)
 app.command("audit")(evaluation.audit)
 app.command("ablate")(training.ablate)
 app.command("publish")(training.publish)
+app.command("relocate")(training.relocate)
 app.command("serve")(serve.serve)
 
 

@@ -12,6 +12,8 @@ from guardsmith.eval.records import Evaluation, GuardsFailedError
 from guardsmith.recipe import Recipe, load_recipe, parse_arguments
 from guardsmith.run import Run
 from guardsmith.support.console import note, printable
+from guardsmith.support.locks import writing
+from guardsmith.support.stage import stage
 from guardsmith.support.storage import staged_folder
 
 
@@ -55,7 +57,8 @@ def elicit(overrides: Overrides = None) -> None:
     recipe = load_recipe(overrides or [], default="")
     from guardsmith.eval.elicit.run import TABLE, elicit
 
-    _show_audit(elicit(recipe))
+    with stage(recipe.output_dir, "elicit"):
+        _show_audit(elicit(recipe))
     note(f"Judgments: {recipe.folder('elicit') / TABLE}\nReport:    {recipe.folder('elicit') / 'report.html'}")
 
 
@@ -85,7 +88,7 @@ def audit(
     result = analysis.audit(frame, analysis.Extras(metadata, perplexity_model, embedding_model, predictors))
     result = result.model_copy(update={"direction": direction(high_is)})
     if out:
-        with staged_folder(out.resolve()) as draft:
+        with writing(out, "audit", beside=True), staged_folder(out.resolve()) as draft:
             report.write_report(draft, result, frame)
     if as_json:
         note(direction(high_is))
@@ -117,7 +120,7 @@ def evaluate_and_show(run: Run) -> None:
 
 def _show_evaluation(evaluation: Evaluation, recipe: Recipe) -> None:
     from guardsmith.eval import tables
-    from guardsmith.eval.scoring import is_first_process
+    from guardsmith.support.process import is_first_process
 
     if not is_first_process():
         return

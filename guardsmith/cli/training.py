@@ -8,9 +8,11 @@ import typer
 from guardsmith.cli.evaluation import evaluate_and_show
 from guardsmith.cli.options import Overrides, emit
 from guardsmith.errors import GuardsmithError
+from guardsmith.guards.folder import MANIFEST, relocate_base
 from guardsmith.recipe import load_recipe, parse_arguments
 from guardsmith.run import Run
 from guardsmith.support.console import note
+from guardsmith.support.stage import stage
 
 
 def prepare(overrides: Overrides = None) -> None:
@@ -35,7 +37,8 @@ def train(
     if dry_run:
         from guardsmith.train import sft
 
-        print(sft.dry_run(run.recipe))
+        with stage(run.recipe.output_dir, "train --dry-run"):
+            print(sft.dry_run(run.recipe))
     else:
         run.train()
 
@@ -58,8 +61,9 @@ def calibrate(overrides: Overrides = None) -> None:
 def demo(overrides: Overrides = None) -> None:
     """Prepare, train, evaluate and write the card, on the embedded starter set."""
     run = Run(*parse_arguments(overrides or [], default="demo"))
-    run.train()
-    evaluate_and_show(run)
+    with stage(run.recipe.output_dir, "demo"):
+        run.train()
+        evaluate_and_show(run)
 
 
 def ablate(overrides: Overrides = None) -> None:
@@ -69,7 +73,8 @@ def ablate(overrides: Overrides = None) -> None:
     from guardsmith.train import ablation
 
     recipe = load_recipe(overrides or [])
-    result = ablate(recipe)
+    with stage(recipe.output_dir, "ablate"):
+        result = ablate(recipe)
     tables.show(ablation.table(result))
     note(f"Plot: {recipe.output_dir / 'ablation.svg'}")
     if result.failures:
@@ -97,3 +102,14 @@ def publish(
             to, merged=merged, onnx=onnx, fp32=fp32, public=public, overwrite=overwrite, tolerance=tolerance
         )
     )
+
+
+def relocate(
+    guard: Annotated[Path, typer.Argument(help="A guard's folder, or its run's.")],
+    base: Annotated[Path, typer.Option(metavar="FOLDER", help="Where its base model lies now.")],
+) -> None:
+    """Point a guard at a local base model that has moved."""
+    folder = guard if (guard / MANIFEST).exists() else guard / "guard"
+    with stage(folder.resolve().parent, "relocate"):
+        relocate_base(folder, base)
+    note(f"{folder} now loads its base from {base}.")

@@ -31,6 +31,7 @@ class Guard(ABC):
 
     name: str
     fingerprint: str | None = None  # covers all that decides a verdict; None if verdicts must not be cached
+    scoring_version = 1  # raised in a class whose code comes to judge differently, which retires its cached verdicts
     tasks: tuple[Task, ...] = TASKS
     chunk_rows = 256  # rows between two writes to the cache
     columns: tuple[str, ...] = ()  # of the input file, which the guard reads

@@ -60,6 +60,8 @@ def ask(guard: Guard, examples: Sequence[Example], folder: Path, title: str, cat
     if guard.fingerprint is None:
         entries = [entry for chunk in chunks(examples, guard.chunk_rows, title) for entry in judge(chunk)]
     else:
-        keys = [digest(guard.fingerprint, categories, example.messages) for example in examples]
+        version = guard.scoring_version  # the first is left out, as format 1's keys have none
+        asker = guard.fingerprint if version == 1 else digest(guard.fingerprint, version)
+        keys = [digest(asker, categories, example.messages) for example in examples]
         entries = remembered(folder, keys, examples, judge, guard.chunk_rows, title)
     return [CachedAnswer.model_validate(entry).answer() for entry in entries]

@@ -42,8 +42,9 @@ class Cascade(Guard):
         self.provenance = _joined(self.fast.provenance, self.slow.provenance)
         self._bands = self._fit_bands([path.parent / name for name in spec.calibration], path)
         if self.fast.fingerprint and self.slow.fingerprint:
+            versions = self.fast.scoring_version, self.slow.scoring_version
             bands = {task: band.distances for task, band in self._bands.items()}
-            self.fingerprint = digest(self.fast.fingerprint, self.slow.fingerprint, self.share, bands)
+            self.fingerprint = digest(self.fast.fingerprint, self.slow.fingerprint, versions, self.share, bands)
 
     def doubt(self, example: Example, fast: Verdict) -> float:
         """The share of calibration rows that lay as near the threshold. A row passes on if this is within `share`."""

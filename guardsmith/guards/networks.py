@@ -23,9 +23,10 @@ def _open_decoder(manifest: Manifest, spec: PromptFormat, folder: Path | None) -
     from guardsmith.runtime import models
     from guardsmith.runtime.decoder import DecoderNetwork
 
-    weights, adapter = manifest.model, folder
     if manifest.merged:
-        weights, adapter = weights.model_copy(update={"base": str(folder)}), None
+        weights, adapter = manifest.model.model_copy(update={"base": str(folder)}), None
+    else:
+        weights, adapter = manifest.base(), folder
     tokenizer = models.load_tokenizer(str(folder)) if folder else models.load_tokenizer(weights.base, weights.revision)
     renderer = Renderer(spec, tokenizer)
     return renderer, DecoderNetwork(weights, adapter, renderer, manifest.codes)

@@ -9,12 +9,13 @@ from threading import Lock
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example, Task, Verdict
 from guardsmith.guards.base import Guard
-from guardsmith.guards.folder import Manifest
+from guardsmith.guards.folder import Manifest, file_digests
 from guardsmith.guards.networks import open_network
 from guardsmith.policy import Policy
 from guardsmith.recipe.model import ModelSettings, PromptSettings
 from guardsmith.runtime import hub
 from guardsmith.runtime.network import Reading
+from guardsmith.support.console import warn
 from guardsmith.support.storage import digest
 from guardsmith.text.prompt import PromptFormat, Shot, read_template
 from guardsmith.text.tokens import Ids
@@ -26,11 +27,14 @@ class Scorer(Guard):
     def __init__(self, manifest: Manifest, folder: Path | None = None) -> None:
         self.name, self.manifest, self.folder = manifest.name, manifest, folder
         self.policy = manifest.prompt.policy
+        self._files = _contents(folder)
+        for file in manifest.changed_files(folder) if folder else ():
+            warn(f"{file} is not the file that {manifest.name} was calibrated with, so its thresholds may not hold.")
         self.renderer, self.network = open_network(manifest, folder)
         own_files = manifest.fingerprint(folder)
         self.fingerprint = digest(own_files, self.network.identity)
         self.provenance = manifest.provenance(folder, own_files)
-        self._lock = Lock()
+        self._lock, self._loaded = Lock(), False
 
     @classmethod
     def open(cls, folder: Path) -> "Scorer":
@@ -72,10 +76,18 @@ class Scorer(Guard):
             yield name, Scorer(self.manifest.model_copy(update={"prompt": other}), self.folder)
 
     def load(self) -> None:
+        if self._loaded:
+            return
         self.network.load()
+        # The weights load after the thresholds were read, and another command may have replaced both in between.
+        if _contents(self.folder) != self._files:
+            self.network.unload()
+            raise GuardsmithError(f"{self.folder} was replaced after it was opened. Open it again.")
+        self._loaded = True
 
     def unload(self) -> None:
         self.network.unload()
+        self._loaded = False
 
     def read(self, examples: Sequence[Example], categories: bool = False) -> list[Reading]:
         """The reading of each example's worst window."""
@@ -109,6 +121,7 @@ class Scorer(Guard):
             return calibration.probability(margin) >= calibration.cut
 
         with self._lock:
+            self.load()
             return self.network.read(windows, is_flagged if categories else None)
 
     def _read_examples(self, examples: Sequence[Example], categories: bool) -> list[list[Reading]]:
@@ -122,6 +135,10 @@ class Scorer(Guard):
         for owner, reading in zip(owners, readings, strict=True):
             by_example[owner].append(reading)
         return by_example
+
+
+def _contents(folder: Path | None) -> list[str]:
+    return list(file_digests(folder).values()) if folder else []
 
 
 def _severity(reading: Reading) -> float:

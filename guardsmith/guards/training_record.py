@@ -8,6 +8,7 @@ from guardsmith.recipe import Recipe
 from guardsmith.recipe.model import LoraSettings, ModelSettings
 from guardsmith.recipe.training import CalibrationSettings, TrainSettings
 from guardsmith.records import Record
+from guardsmith.support.storage import differences
 from guardsmith.text.pairs import PairFormat
 from guardsmith.text.prompt import PromptFormat
 
@@ -21,6 +22,15 @@ class RunIdentity(Record):
     lora: LoraSettings | None
     train: TrainSettings
     prepared_data: str = Field(validation_alias="prepared data", serialization_alias="prepared data")
+    base_contents: str | None = None  # of a local base
+
+    def changes(self, now: "RunIdentity") -> list[str]:
+        """A local base counts by its contents where those were recorded, and otherwise by its path."""
+        if self.base_contents is None:
+            now = now.model_copy(update={"base_contents": None})
+        elif self.base_contents == now.base_contents:
+            now = now.model_copy(update={"model": now.model.model_copy(update={"base": self.model.base})})
+        return differences(self, now)
 
 
 class Teaching(Record):

@@ -1,7 +1,7 @@
 """The Python API: one run, from its recipe to a published guard. Each stage is imported only when it is asked for."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import os
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from guardsmith.guards.calibration import Calibration
 from guardsmith.guards.folder import MANIFEST, Manifest
 from guardsmith.recipe import resolve_recipe
 from guardsmith.support.process import file_errors_explained, left_as_found
+from guardsmith.support.stage import stage
 
 
 class Run:
@@ -34,21 +35,21 @@ class Run:
 
     def prepare(self) -> DataSummary:
         """Build the audited splits, unless they are there and up to date."""
-        with _stage():
+        with stage(self.recipe.output_dir, "prepare"):
             from guardsmith.data_prep.pipeline import prepare
 
             return prepare(self.recipe).summary
 
     def train(self) -> Guard:
         """Prepare if need be, train or resume, and calibrate. A finished run is not trained again."""
-        with _stage():
+        with stage(self.recipe.output_dir, "train"):
             from guardsmith.train import sft
 
             return load_guard(sft.train(self.recipe))
 
     def calibrate(self, overrides: Mapping[str, Any] | None = None) -> dict[Task, Calibration]:
         """Refit the trained guard's probabilities and thresholds, as in `{"calibration.target_fpr": 0.01}`."""
-        with _stage():
+        with stage(self.recipe.output_dir, "calibrate"):
             from guardsmith.train.calibration import recalibrate
 
             recipe, guard = self.recipe, self.recipe.folder("guard")
@@ -64,10 +65,10 @@ class Run:
 
         If a guard fails, the others' results are written all the same, and the error holds them as `.evaluation`.
         """
-        with _stage():
+        with stage(self.recipe.output_dir, "eval"):
             from guardsmith.eval.harness import evaluate
-            from guardsmith.eval.scoring import is_first_process
             from guardsmith.model_cards.card import write_run_card
+            from guardsmith.support.process import is_first_process
 
             evaluation = evaluate(self.recipe)
             if not is_first_process():  # a launcher stops all when one fails, and the first may still be writing
@@ -90,16 +91,12 @@ class Run:
         tolerance: float | None = None,
     ) -> str:
         """Export the guard with its card, to a folder or to OWNER/NAME on the Hub. Returns where it went."""
-        with _stage():
+        run = self.recipe.output_dir
+        # A run that cannot be written can still be published, and nothing can change it meanwhile.
+        with stage(run, "publish") if os.access(run, os.W_OK) else left_as_found(), file_errors_explained():
             from guardsmith.model_cards.exported import ExportOptions
             from guardsmith.model_cards.publish import publish
 
             # A path is always a folder, even one that reads like OWNER/NAME.
             target = to if isinstance(to, str) else str(Path(to).absolute())
             return publish(self.recipe, target, ExportOptions(merged, onnx, fp32, tolerance), public, overwrite)
-
-
-@contextmanager
-def _stage() -> Iterator[None]:
-    with left_as_found(), file_errors_explained():
-        yield

@@ -10,6 +10,7 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, t
 from guardsmith.errors import GuardsmithError, brief
 from guardsmith.recipe.model import ModelSettings
 from guardsmith.support.downloads import TIMEOUT_SECONDS
+from guardsmith.support.storage import digest, large_file_digest
 
 
 def require(package: str, purpose: str) -> None:
@@ -48,3 +49,11 @@ def pin(settings: ModelSettings) -> ModelSettings:
             get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS)
         snapshot = Path(hf_hub_download(settings.base, "config.json", revision=settings.revision)).parent
     return settings.model_copy(update={"revision": snapshot.name})
+
+
+def local_contents(pinned: ModelSettings) -> str | None:
+    """A digest of a local model's configuration and weights. A model on the Hub has its commit instead."""
+    if pinned.revision:
+        return None
+    files = [file for pattern in ("config.json", "*.safetensors", "*.bin") for file in Path(pinned.base).glob(pattern)]
+    return digest([large_file_digest(file) for file in sorted(files)])

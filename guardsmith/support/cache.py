@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,12 +27,12 @@ def remembered(
 
     With no folder, nothing is kept.
     """
-    with closing(_open(folder and folder / "answers.sqlite")) as database:
+    with _opened(folder and folder / "answers.sqlite") as database:
         entries: dict[str, Entry] = {}
         for key in keys:
             found = database.execute("SELECT entry FROM answers WHERE key = ?", (key,)).fetchone()
             if found:
-                entries[key] = json.loads(found[0])
+                entries[key] = _entry(found[0])
         missing = {key: item for key, item in zip(keys, items, strict=True) if key not in entries}
         for chunk in chunks(list(missing), size, title):
             entries |= zip(chunk, compute([missing[key] for key in chunk]), strict=True)
@@ -42,15 +42,27 @@ def remembered(
     return [entries[key] for key in keys]
 
 
-def _open(path: Path | None) -> sqlite3.Connection:
+@contextmanager
+def _opened(path: Path | None) -> Iterator[sqlite3.Connection]:
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(path or ":memory:", timeout=120)
     try:
-        if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-            raise GuardsmithError(f"A later release wrote {path}. Upgrade guardsmith.")
-        database.execute(f"PRAGMA user_version = {FORMAT}")
-        database.execute("CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, entry TEXT)")
+        with closing(sqlite3.connect(path or ":memory:", timeout=120)) as database:
+            if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+                raise GuardsmithError(f"A later release wrote {path}. Upgrade guardsmith.")
+            database.execute(f"PRAGMA user_version = {FORMAT}")
+            database.execute("CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, entry TEXT)")
+            yield database
+    except sqlite3.OperationalError as error:
+        raise GuardsmithError(
+            f"Cannot use the cache {path} ({error}). Check its permissions and the free space."
+        ) from error
     except sqlite3.DatabaseError as error:
         raise GuardsmithError(f"The cache {path} is damaged ({error}). Delete it to start afresh.") from error
-    return database
+
+
+def _entry(text: str) -> Entry:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError) as error:
+        raise sqlite3.DatabaseError("an answer is unreadable") from error

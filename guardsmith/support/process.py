@@ -7,15 +7,19 @@ import logging
 import os
 import platform
 import random
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.support.console import printable, stderr
 
+# safetensors, torch, Arrow and SQLite each report a full disk with an error of their own.
+_NO_ROOM = re.compile("No space left|File too large|[Qq]uota exceeded|disk is full|file write failed|unexpected pos")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
@@ -55,11 +59,21 @@ def left_as_found() -> Iterator[None]:
 
 
 @contextmanager
-def file_errors_explained() -> Iterator[None]:
+def file_errors_explained(folder: Path | None = None) -> Iterator[None]:
+    """`folder` is where the work is written, for the errors that name no file."""
     try:
         yield
-    except OSError as error:
-        raise GuardsmithError(f"{error}. Check the path, its permissions and the free space.") from error
+    except GuardsmithError:
+        raise
+    except Exception as error:
+        file = getattr(error, "filename", None) or folder or "the output"
+        if _NO_ROOM.search(str(error)):
+            raise GuardsmithError(
+                f"There is no room to write {file}. Free some space and run the command again; finished work is kept."
+            ) from error
+        if isinstance(error, OSError):
+            raise GuardsmithError(f"{error}. Check the path, its permissions and the free space.") from error
+        raise
 
 
 @contextmanager
@@ -72,3 +86,7 @@ def as_command() -> Iterator[None]:
     except GuardsmithError as error:
         stderr.print(printable(f"error: {error}"), style="red")
         sys.exit(1)
+
+
+def is_first_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"

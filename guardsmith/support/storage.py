@@ -8,6 +8,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,11 +30,31 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def stamp(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file is written or replaced."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def large_file_digest(path: Path) -> str:
+    """For weights, which one command may ask about many times."""
+    return _digest_at(path.resolve(), stamp(path))
+
+
+@lru_cache(maxsize=256)
+def _digest_at(path: Path, _: tuple[int, ...]) -> str:
+    return file_digest(path)
+
+
 def write_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    draft.write_text(text, encoding="utf-8", newline="")
-    draft.replace(path)
+    try:
+        draft.write_text(text, encoding="utf-8", newline="")
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def write_json(path: Path, record: Any) -> None:
@@ -67,6 +88,7 @@ def staged_folder(target: Path, keep_replaced: bool = False) -> Iterator[Path]:
     With `keep_replaced`, what was there moves to the next number under `TARGET-history`.
     """
     draft, replaced = (target.with_name(f".{target.name}.{suffix}") for suffix in ("partial", "replaced"))
+    restore_replaced(target)
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     try:
@@ -83,6 +105,13 @@ def staged_folder(target: Path, keep_replaced: bool = False) -> Iterator[Path]:
         shutil.rmtree(replaced, ignore_errors=True)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def restore_replaced(target: Path) -> None:
+    """Replacing a folder takes two renames. After a kill between them, put the old one back."""
+    replaced = target.with_name(f".{target.name}.replaced")
+    if replaced.exists() and not target.exists():
+        replaced.rename(target)
 
 
 def differences(before: Any, after: Any, key: str = "") -> list[str]:

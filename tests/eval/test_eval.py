@@ -99,8 +99,8 @@ def test_users_text_stays_text_in_every_report(evaluate):
 
 
 def test_verdicts_are_cached_by_weights_settings_and_content(evaluate, bench, trained, monkeypatch):
-    guard, read, asked = shutil.copytree(trained / "guard", Path("guard")), Scorer.read, []
-    monkeypatch.setattr(Scorer, "read", lambda self, rows, *rest: asked.extend(rows) or read(self, rows, *rest))
+    guard, read, asked = shutil.copytree(trained / "guard", Path("guard")), Scorer._judge, []
+    monkeypatch.setattr(Scorer, "_judge", lambda self, rows, *rest: asked.extend(rows) or read(self, rows, *rest))
 
     def rows_asked():
         asked.clear()
@@ -114,7 +114,9 @@ def test_verdicts_are_cached_by_weights_settings_and_content(evaluate, bench, tr
     assert rows_asked() == 200
     (guard / "guard.json").write_text((guard / "guard.json").read_text().replace("content moderator", "moderator"))
     assert rows_asked() == 200
-    assert len(list(Path("run/eval-history").iterdir())) == 4
+    monkeypatch.setattr(Scorer, "scoring_version", 2)
+    assert rows_asked() == 200
+    assert len(list(Path("run/eval-history").iterdir())) == 5
 
 
 def test_one_failing_guard_does_not_lose_the_others(evaluate, bench, trained):

@@ -21,6 +21,8 @@ BATCH_TOKENS = 4096
 class ClassifierPeer(PeerGuard):
     """The score is the unsafe labels' total under a softmax, or their largest where each label has its own sigmoid."""
 
+    scoring_version = 2
+
     def __init__(self, peer: Peer) -> None:
         super().__init__(peer)
         assert peer.model is not None
