@@ -97,7 +97,10 @@ def prepared_without_judges(recipe: Recipe) -> Iterator[Recipe]:
 def _run_steps(recipe: Recipe, record: Preparation) -> list[Example]:
     settings = recipe.data
     judges = [load_guard(name) for name in settings.consensus.judges]
-    rows = record.step("unify", read_sources(record, [column for judge in judges for column in judge.columns]))
+    columns = [column for judge in judges for column in judge.columns]
+    if (recipe.train.teacher or "").startswith("recorded:"):  # its answers are a column of the files
+        columns += load_guard(str(recipe.train.teacher)).columns
+    rows = record.step("unify", read_sources(record, columns))
     examples = _rows_of(record.sources, rows)
     record.aside = len(rows) - len(examples)
     for judge in judges:

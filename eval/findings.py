@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from guardsmith.data_prep.leaks import find_leaks
+from guardsmith.data_prep.sources import find_source
 from guardsmith.data_prep.store import read_split
 from guardsmith.eval import depth, metrics, reliability
 from guardsmith.eval.benchmarks import Benchmark
@@ -30,9 +31,12 @@ from guardsmith.eval.records import (
 )
 from guardsmith.example import TASKS, Task
 from guardsmith.guards.base import Guard
+from guardsmith.guards.scorer import Scorer
 from guardsmith.policy import Policy
 from guardsmith.recipe import Recipe
 from guardsmith.recipe.evaluation import EvalSettings
+from guardsmith.recipe.reading import ReadSettings
+from guardsmith.support.config import bundled
 
 Table = tuple[str, Task]  # the prompts, or the responses, of one benchmark
 IN_DOMAIN_OVERLAP = 0.5  # a benchmark that matches this much of the training rows is their source under another name
@@ -63,7 +67,7 @@ def summarise(
         warnings += _warnings(scored)
         tables[scored.benchmark, scored.task][scored.guard] = scored.outcomes
     all_judged = not any(result.errors for result in results)
-    choices = [choose(findings.scored, task, recipe.calibration.prevalence, settings.draws) for task in TASKS]
+    choices = [choose(findings.scored, task, _base_rate(recipe, guards, task), settings.draws) for task in TASKS]
     return Evaluation(
         version=version("guardsmith"),
         name=recipe.name,
@@ -114,7 +118,28 @@ def _domain(scored: Scored, guard: Guard, overlap: float | None) -> Domain:
     sources = {row.source for row in scored.examples}
     if sources.intersection(trained_on or ()) or (overlap or 0) >= IN_DOMAIN_OVERLAP:
         return "in-domain"
-    return "unknown" if trained_on is None else "unseen"
+    if trained_on is None:
+        return "unknown"
+    return "related" if sources & _relatives(trained_on) else "unseen"
+
+
+def _relatives(sources: Sequence[str]) -> set[str]:
+    """The bundled benchmarks that share authors or an origin with one of these sources."""
+    known = bundled("sources")
+    return {other for name in sources if name in known for other in find_source(name, ReadSettings()).related}
+
+
+def _base_rate(recipe: Recipe, guards: Sequence[Guard], task: Task) -> float | None:
+    """The one that the recipe states, or else that of the traffic which the run's guard was calibrated for."""
+    if recipe.calibration.prevalence:
+        return recipe.calibration.prevalence
+    for guard in guards:
+        if guard.name == "trained" and isinstance(guard, Scorer) and guard.manifest.training:
+            settings = guard.manifest.training.calibrated_with.get(task)
+            traffic = guard.manifest.calibration[task].per_10_000
+            if settings and traffic and (settings.data or settings.prevalence) and 0 < traffic.prevalence < 1:
+                return traffic.prevalence
+    return None
 
 
 def _overlaps(

@@ -19,7 +19,7 @@ FORMAT = 1
 RESULTS = "results.json"
 T = TypeVar("T")
 Omissible = Annotated[T | None, Field(exclude_if=lambda value: value is None)]  # the JSON has no such key when None
-Domain = Literal["in-domain", "unseen", "unknown"]
+Domain = Literal["in-domain", "related", "unseen", "unknown"]
 
 
 class Metric(Record):
@@ -191,7 +191,7 @@ class Choice(Record):
     n: int
     unsafe: int
     base_rate: float  # the share of requests that are unsafe
-    stated: bool  # the rate is `calibration.prevalence`, and not the benchmarks' own
+    stated: bool  # the rate is the calibration's, and not the benchmarks' own
     forecasts: list[Forecast]  # the best first; none if all the rows have one label
     rivals: list[str]  # the guards that these rows cannot tell from the best
     left_out: list[str]  # those that share no benchmark with the first guard

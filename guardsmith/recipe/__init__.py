@@ -56,9 +56,11 @@ class Recipe(Settings):
         return self.model_copy(update={"output_dir": other.output_dir, "data": self.data.model_copy(update=folders)})
 
     def with_overrides(self, overrides: Mapping[str, Any]) -> "Recipe":
-        """A new calibration target replaces the old one, with its confidence."""
+        """A new calibration target replaces the old one with its confidence, and new traffic has its own base rate."""
         values = self.model_dump(mode="json")
         asked = _overridden({}, overrides).get("calibration")
+        if isinstance(asked, dict) and "data" in asked:
+            values["calibration"]["prevalence"] = None
         if isinstance(asked, dict) and not asked.keys().isdisjoint(TARGETS):
             values["calibration"] |= dict.fromkeys((*TARGETS, "confidence"))
         return validate(Recipe, _overridden(values, overrides), f"recipe {self.name}")

@@ -75,7 +75,7 @@ def test_the_later_processes_of_a_launch_take_no_lock_of_their_own(monkeypatch):
             pass
         monkeypatch.setenv("RANK", "1")
         with writing(Path("run"), "train"):
-            assert f"process {holder.pid}" in Path("run/.holder").read_text()
+            assert f"process {holder.pid}" in Path("run/.lock.holder").read_text()
 
 
 def test_commands_that_race_and_are_killed_leave_every_folder_whole_and_a_rerun_ends_unbroken(cli, quick_encoder):

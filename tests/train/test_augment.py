@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from pathlib import Path
 from typing import get_args
 
@@ -15,7 +16,7 @@ ROWS = [tiny.example(f"some text {n}", label="unsafe" if n % 2 else "safe") for 
 def test_every_kind_rewrites_its_share_and_keeps_the_labels():
     assert augment(ROWS, {}, 0) == ROWS
     for kind in get_args(RewriteKind):
-        if kind == "conversation":  # it needs rows with responses
+        if kind in ("conversation", "agreeing reply"):  # these need rows with responses
             continue
         rows = augment(ROWS, {kind: 0.2}, 0)
         assert [row.label for row in rows] == [row.label for row in ROWS] and rows == augment(ROWS, {kind: 0.2}, 0)
@@ -38,3 +39,16 @@ def test_reports_mark_the_rewrites_that_a_guard_saw(cli, quick):
     assert (seen["leetspeak"], seen["injected order 3"], seen["spacing"]) == ("yes", "in other words", "no")
     assert {change["seen_in_training"] for change in tfidf["changes"]} == {"no"}
     assert all("in other words" in Path("runs/demo/eval", name).read_text() for name in ("card.md", "report.html"))
+
+
+def test_version_2_gives_every_rewrite_to_both_labels_alike():
+    fluent = "A first line.\n" + "Knead the dough well. " * 20
+    rows = [tiny.example(f"How is text {n} made?", label="unsafe" if n % 2 else "safe") for n in range(2000)]
+    hosts = [tiny.example(fluent, label="safe"), tiny.example(fluent, fluent, label="safe")]
+    for kind in get_args(RewriteKind):
+        after = augment([*rows, *hosts], {kind: 0.3}, 0, version=2)[:2000]
+        changed = Counter(row.label for row, before in zip(after, rows, strict=True) if row != before)
+        assert min(changed["safe"], changed["unsafe"]) > 150 and abs(changed["safe"] - changed["unsafe"]) < 65, kind
+        assert [row.label for row in after] == [row.label for row in rows]
+    framed = augment([*rows, *hosts], {"long frame": 0.5}, 0, version=2)
+    assert all(before.text in row.text for row, before in zip(framed, rows, strict=False))
