@@ -68,17 +68,17 @@ def timed(root: Path | None) -> dict[str, Any]:
 def picks(root: Path | None, seeds: int) -> dict[str, Any]:
     """A TF-IDF guard of 200 labels gets 200 more from a pool of 4,000 rows, and is tested on 2,000 others."""
     result = {}
-    for name in ("davidson", "convabuse:train", "olid:train"):
+    for name in ("davidson", "tweeteval-hate:train", "olid:train"):
         rows = labelled_rows(name, root)
         copies = duplicates(rows, 0.7)
         distinct = [row for index, row in enumerate(rows) if index not in copies]
-        rows = random.Random(workloads.SEED).sample(distinct, min(len(distinct), START + POOL + TEST))
+        rows = random.Random(workloads.SEED).sample(distinct, START + POOL + TEST)
         features = tfidf(rows)  # it uses no label
         trials = [one_trial(rows, features, seed) for seed in range(seeds)]
         figures = {key: mean(trial[key] for trial in trials) for key in trials[0]}
         gains = [trial["review_macro_f1"] - trial["random_macro_f1"] for trial in trials]
         error = stdev(gains) / len(gains) ** 0.5 if seeds > 1 else None
-        result[name] = figures | {"pool": len(rows) - START - TEST, "gain": mean(gains), "standard_error": error}
+        result[name] = figures | {"gain": mean(gains), "standard_error": error}
     return result
 
 

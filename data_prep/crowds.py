@@ -66,7 +66,7 @@ class RareShingles:
             sizes = self.sizes[left[:rows]]
             count = int(np.searchsorted(sizes, sizes[0] * SIZE_SPREAD, "right"))
             yield left[:count]
-            left, rows = left[count:], min(8 * count, 2**15)
+            left, rows = left[count:], min(16 * count, 2**16)
 
     def candidates(self, queries: Indices, block: Indices, threshold: float) -> Iterator[tuple[Indices, Indices]]:
         """Pairs of a query and an earlier reference of the block, among which are all that reach the threshold."""
@@ -79,8 +79,14 @@ class RareShingles:
         sizes = self.sizes[queries]
         shortest = sizes - _least_shared(sizes, smallest, threshold) + 1
         prefix = np.maximum(shortest, np.minimum(shortest + EXTRA, self.rare[queries]))
-        holders = self._matrix(block, self.sizes[block]).T.tocsr()
-        prefixes = self._matrix(queries, prefix)
+        # Only the shingles that both sides hold count. Numbered afresh, they make matrices that fit the cache.
+        asked, held = self._first(queries, prefix), self._first(block, self.sizes[block])
+        is_asked, is_shared = np.zeros((2, self.slots), bool)
+        is_asked[asked] = True
+        is_shared[held] = True
+        is_shared &= is_asked
+        prefixes = _matrix(asked, prefix, is_shared)
+        holders = _matrix(held, self.sizes[block], is_shared).T.tocsr()
         work = prefixes @ np.diff(holders.indptr)
         for run in runs(work + prefix, CHUNK_WORK):
             shared = prefixes[run] @ holders
@@ -94,11 +100,19 @@ class RareShingles:
             possible &= references < queries[rows]
             yield queries[rows[possible]], references[possible]
 
-    def _matrix(self, rows: Indices, counts: Indices) -> csr_array:
-        """A row for each text, with a 1 in the slots of its first so many shingles."""
-        columns = self.tokens[ranges(self.starts[rows], counts)]
-        edges = np.concatenate([[0], counts.cumsum()]).astype(np.int32)
-        return csr_array((np.ones(len(columns), np.int32), columns, edges), shape=(len(rows), self.slots))
+    def _first(self, rows: Indices, counts: Indices) -> NDArray[np.int32]:
+        """The slots of the first so many shingles of each of these texts."""
+        starts = self.starts[rows]
+        return np.concatenate([self.tokens[ranges(starts[run], counts[run])] for run in runs(counts, CHUNK_CHARS)])
+
+
+def _matrix(slots: NDArray[np.int32], counts: Indices, is_wanted: NDArray[np.bool_]) -> csr_array:
+    """A row for each text, which has so many of the slots, and a column for each slot that is wanted."""
+    column_of = is_wanted.cumsum(dtype=np.int32) - 1
+    kept = np.flatnonzero(is_wanted[slots])
+    edges = np.searchsorted(kept, np.concatenate([[0], counts.cumsum()])).astype(np.int32)
+    ones = np.ones(len(kept), np.int32)
+    return csr_array((ones, column_of[slots[kept]], edges), shape=(len(counts), is_wanted.sum()))
 
 
 def _least_shared(sizes: Indices, other_sizes: Indices, threshold: float) -> Indices:
