@@ -5,10 +5,18 @@ import json
 import os
 import platform
 import random
+import socket
+import subprocess
+import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import httpx
 
 from guardsmith.data_prep.pipeline import prepare
 from guardsmith.data_prep.sources import find_source
@@ -39,6 +47,11 @@ def rows_of(name: str, root: Path | None) -> list[Example]:
     return with_codes(load_source(source, root).examples, source, load_policy())
 
 
+def save(path: Path, rows: list[Example]) -> Path:
+    path.write_text("".join(json.dumps({"text": row.text, "label": row.label}) + "\n" for row in rows))
+    return path
+
+
 def short_rows(root: Path | None, count: int) -> list[Example]:
     """A seeded sample, in equal parts from OLID, Davidson and ConvAbuse."""
     shuffler = random.Random(SEED)
@@ -48,10 +61,10 @@ def short_rows(root: Path | None, count: int) -> list[Example]:
     return [row for turn in zip(*parts, strict=True) for row in turn][:count]
 
 
-def mixed_rows(root: Path | None, count: int) -> list[Example]:
-    """A seeded sample of gguard-mini's whole training mix."""
+def mixed_rows(recipe_name: str | Path, root: Path | None, count: int) -> list[Example]:
+    """A seeded sample of a recipe's whole training mix."""
     with tempfile.TemporaryDirectory() as folder:
-        recipe = load_recipe(["recipe=gguard-mini", f"output_dir={folder}", f"data.root={root or ''}"])
+        recipe = load_recipe([f"recipe={recipe_name}", f"output_dir={folder}", f"data.root={root or ''}"])
         prepare(recipe)
         return random.Random(SEED).sample(read_split(recipe.folder("data"), "train"), count)
 
@@ -64,3 +77,29 @@ def long_rows(root: Path | None, count: int) -> list[Example]:
         replace(row, messages=(row.messages[0], Message("assistant", text)))
         for row, text in zip(rows, joined, strict=False)
     ]
+
+
+@contextmanager
+def serving(command: list[str], **options: Any) -> Iterator[tuple[str, subprocess.Popen]]:
+    """Run a server on a free port of the loopback, and give its address once `/health` answers."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    with subprocess.Popen(
+        [*command, "--host", "127.0.0.1", "--port", str(port)], stdout=sys.stderr, **options
+    ) as server:
+        try:
+            while not _is_healthy(url):
+                if server.poll() is not None:
+                    raise SystemExit(f"{command[0]} stopped before it was ready.")
+                time.sleep(0.2)
+            yield url, server
+        finally:
+            server.terminate()
+
+
+def _is_healthy(url: str) -> bool:
+    try:
+        return httpx.get(f"{url}/health", trust_env=False).is_success
+    except httpx.HTTPError:
+        return False

@@ -23,11 +23,16 @@ from guardsmith.support.process import is_first_process
 from guardsmith.support.storage import require_ours, save_record, staged_folder
 
 
-def evaluate(recipe: Recipe) -> Evaluation:
+def evaluate(recipe: Recipe, engine: str | None = None) -> Evaluation:
     """The recipe's own guards, into its `eval/` folder."""
     if not recipe.eval.guards:
         raise GuardsmithError("Name the guards to score: eval.guards=[trained, base, tfidf], or any GUARD.")
-    return evaluate_guards(recipe, open_guards(recipe.eval.guards, recipe), recipe.folder("eval"))
+    guards = open_guards(recipe.eval.guards, recipe)
+    if engine:
+        from guardsmith.guards.engine import use_engine
+
+        use_engine(guards, engine)
+    return evaluate_guards(recipe, guards, recipe.folder("eval"))
 
 
 def evaluate_guards(recipe: Recipe, guards: Sequence[Guard], folder: Path) -> Evaluation:

@@ -1,6 +1,7 @@
 """Making a bundle: the family's export, proof that it scores as the original does, and its card."""
 
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from guardsmith.eval.harness import evaluate_guards
 from guardsmith.eval.records import RESULTS, Evaluation, GuardsFailedError
 from guardsmith.eval.scoring import open_guards
 from guardsmith.example import Example, Message, Verdict
+from guardsmith.guards.engine import PROBES_FILE, measure_probes
 from guardsmith.guards.folder import MANIFEST, Manifest
 from guardsmith.guards.scorer import Scorer
 from guardsmith.model_cards.card import Export, render_card
@@ -21,11 +23,9 @@ from guardsmith.recipe import Recipe
 from guardsmith.runtime import models
 from guardsmith.support.config import BUNDLED, dump_yaml
 from guardsmith.support.console import note
-from guardsmith.support.storage import write_text
+from guardsmith.support.storage import save_record, write_text
 from guardsmith.text.tokens import control_tokens
 from guardsmith.train.calibration import calibrated
-
-ONNX_EVAL = "eval-onnx"  # in the run's folder
 
 
 def write_bundle(recipe: Recipe, bundle: Path, location: str, options: ExportOptions) -> None:
@@ -35,13 +35,19 @@ def write_bundle(recipe: Recipe, bundle: Path, location: str, options: ExportOpt
     expected = original.score(probes, categories=False)
     original.unload()
 
-    if original.manifest.family == "encoder":
-        export = export_encoder(original, bundle, options.onnx)
-    else:
-        export = export_decoder(original, bundle, options.merged, probes)
-    manifest = export.manifest
-    _write_manifest(manifest, bundle)
-    drift = _drift(expected, Scorer.open(bundle).score(probes, categories=False))
+    # Widened and merged, a 4-bit base no longer fits the card that trained it.
+    with models.on_cpu() if options.merged else nullcontext():
+        if original.manifest.family == "encoder":
+            export = export_encoder(original, bundle, options.onnx)
+        else:
+            export = export_decoder(original, bundle, options.merged, probes)
+        manifest = export.manifest
+        _write_manifest(manifest, bundle)
+        reloaded = Scorer.open(bundle)
+        drift = _drift(expected, reloaded.score(probes, categories=False))
+        if manifest.family == "decoder" and manifest.merged:
+            save_record(bundle / PROBES_FILE, measure_probes(reloaded))
+        reloaded.unload()
     tolerance = export.tolerance if options.tolerance is None else options.tolerance
     if drift > tolerance:
         raise GuardsmithError(
@@ -49,12 +55,17 @@ def write_bundle(recipe: Recipe, bundle: Path, location: str, options: ExportOpt
             "published. Publish the plain weights or adapter instead, or accept the drift with --tolerance."
         )
 
+    if options.gguf:
+        from guardsmith.model_cards.gguf_file import GGUF_FILE, write_gguf
+
+        write_gguf(bundle, bundle / GGUF_FILE)
     measured, evaluated = recipe.folder("guard"), recipe.folder("eval")
-    if options.onnx:
+    if options.is_own_guard:
         as_trained = manifest.trained.recipe.with_folders_of(recipe)
         if not options.fp32:
             _quantise_and_calibrate(manifest, original, bundle, as_trained)
-        measured, evaluated = bundle, _evaluate(original, bundle, as_trained)
+        folder = run / ("eval-onnx" if options.onnx else "eval-int8")
+        measured, evaluated = bundle, _evaluate(original, bundle, as_trained, folder)
     shipped = Export(manifest.merged, export.verdict_tokens, drift)
     write_text(bundle / "README.md", render_card(measured, evaluated, location, shipped, recipe.folder("elicit")))
     policy = manifest.prompt.policy.model_dump(mode="json", exclude_defaults=True)
@@ -71,18 +82,21 @@ def _write_manifest(manifest: Manifest, bundle: Path) -> None:
 
 def _quantise_and_calibrate(manifest: Manifest, original: Scorer, bundle: Path, recipe: Recipe) -> None:
     """Quantising moves the scores, so each task is fitted again, on the rows and by the rule that it had."""
-    quantise(bundle)
-    quantised = Scorer(manifest.model_copy(update={"onnx": "int8"}).sealed(bundle), bundle)
+    if manifest.onnx:
+        quantise(bundle)
+    change = {"onnx": "int8"} if manifest.onnx else {"int8": True}
+    quantised = Scorer(manifest.model_copy(update=change).sealed(bundle), bundle)
     quantised.provenance = original.provenance
     try:
         _write_manifest(calibrated(quantised, recipe, manifest.trained.calibrated_with), bundle)
     except GuardsmithError as error:
+        other_way = "with --fp32" if manifest.onnx else "without --int8"
         raise GuardsmithError(
-            f"The int8 weights cannot be calibrated. {error}\nMend that, or keep the guard's thresholds with --fp32."
+            f"The int8 weights cannot be calibrated. {error}\nMend that, or keep the guard's thresholds {other_way}."
         ) from error
 
 
-def _evaluate(original: Scorer, bundle: Path, recipe: Recipe) -> Path:
+def _evaluate(original: Scorer, bundle: Path, recipe: Recipe, folder: Path) -> Path:
     """Repeat the run's evaluation with the weights that ship. The folder returned is missing if there was none."""
     if not (recipe.folder("eval") / RESULTS).exists():
         return recipe.folder("eval")
@@ -93,7 +107,6 @@ def _evaluate(original: Scorer, bundle: Path, recipe: Recipe) -> Path:
     exported.name, original.name = "trained", "before export"
     exported.provenance = replace(original.provenance, weights_id=exported.provenance.weights_id)
     others = open_guards([name for name in earlier.settings.guards if name != "trained"], recipe)
-    folder = recipe.output_dir / ONNX_EVAL
     evaluation = evaluate_guards(recipe, [exported, original, *others], folder)
     if any(failure.guard == exported.name for failure in evaluation.failures):
         raise GuardsFailedError(evaluation)

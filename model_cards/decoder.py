@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import torch
+from huggingface_hub import snapshot_download
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example
@@ -12,9 +13,12 @@ from guardsmith.guards.scorer import Scorer
 from guardsmith.model_cards.chat_template import chat_template
 from guardsmith.model_cards.exported import Exported
 from guardsmith.model_cards.privacy import without_paths
-from guardsmith.runtime import models
+from guardsmith.recipe.model import ModelSettings
+from guardsmith.runtime import hub, models
 from guardsmith.support.console import note
 from guardsmith.text.prompt import Renderer
+
+PROCESSOR_FILES = "*processor_config.json"
 
 
 def export_decoder(guard: Scorer, bundle: Path, merged: bool, probes: list[Example]) -> Exported:
@@ -24,7 +28,7 @@ def export_decoder(guard: Scorer, bundle: Path, merged: bool, probes: list[Examp
         note("The base is a local folder, which nobody else can load, so the weights are merged.")
         merged = True
     # On a CPU a guard is scored in fp32, whatever it was trained in.
-    precision = "auto" if models.device().type == "cpu" else manifest.model.precision
+    precision = manifest.model.precision if torch.cuda.is_available() else "auto"
     in_fp32 = models.choose_dtype(precision, models.load_config(manifest.base())) == torch.float32
     if merged:
         _merge(manifest, source, bundle)
@@ -58,3 +62,15 @@ def _merge(manifest: Manifest, source: Path, bundle: Path) -> None:
         base = base.dequantize(dtype=base.dtype)
     with models.quietly():
         models.attach_adapter(base, source).merge_and_unload().save_pretrained(bundle)
+    if base.config.get_text_config() is not base.config:
+        _copy_processor(manifest.base(), bundle)
+
+
+def _copy_processor(base: ModelSettings, bundle: Path) -> None:
+    """`AutoProcessor` and vLLM refuse a multimodal model without these files, even for text."""
+    folder = Path(base.base)
+    if not folder.is_dir():
+        with hub.loading(base.base):
+            folder = Path(snapshot_download(base.base, revision=base.revision, allow_patterns=PROCESSOR_FILES))
+    for file in folder.glob(PROCESSOR_FILES):
+        shutil.copyfile(file, bundle / file.name)

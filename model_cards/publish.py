@@ -15,21 +15,19 @@ from guardsmith.model_cards.bundle import write_bundle
 from guardsmith.model_cards.card import render_card
 from guardsmith.model_cards.exported import ExportOptions
 from guardsmith.recipe import Recipe
+from guardsmith.runtime.hub import require
 from guardsmith.support.locks import writing
 from guardsmith.support.storage import restore_replaced, staged_folder
 
-WEIGHT_FILES = ["*.safetensors", "*.onnx", "*.safetensors.index.json", "adapter_config.json", "config.json"]
+WEIGHT_FILES = ["*.safetensors", "*.onnx", "*.gguf", "*.safetensors.index.json", "adapter_config.json", "config.json"]
 
 
 def publish(recipe: Recipe, to: str, options: ExportOptions, public: bool, overwrite: bool) -> str:
     run = recipe.output_dir
     if not (run / "guard" / MANIFEST).exists():
         raise GuardsmithError(f"{run} holds no trained guard. Give the folder of a run, such as runs/demo.")
-    if options.onnx and Manifest.read(run / "guard").family != "encoder":
-        raise GuardsmithError(f"--onnx exports encoders, and {run} holds a decoder. Leave it out, or use --merged.")
-    if options.fp32 and not options.onnx:
-        raise GuardsmithError("--fp32 is the precision of an ONNX export. Add --onnx, or leave it out.")
-    if not options.onnx:  # which is evaluated anew
+    _check_options(options, run)
+    if not options.is_own_guard:  # which is evaluated anew
         render_card(run / "guard", run / "eval", to)  # results of other weights are refused before any long work
     Manifest.read(run / "guard").require_whole(run / "guard")
     export = partial(write_bundle, recipe, options=options)
@@ -48,6 +46,28 @@ def publish(recipe: Recipe, to: str, options: ExportOptions, public: bool, overw
         with staged_folder(folder) as draft:
             export(draft, folder.name)
     return str(folder)
+
+
+def _check_options(options: ExportOptions, run: Path) -> None:
+    manifest = Manifest.read(run / "guard")
+    if options.onnx and manifest.family != "encoder":
+        raise GuardsmithError(f"--onnx exports encoders, and {run} holds a decoder. Leave it out, or use --merged.")
+    if options.fp32 and not options.onnx:
+        raise GuardsmithError("--fp32 is the precision of an ONNX export. Add --onnx, or leave it out.")
+    if (options.int8 or options.gguf) and manifest.family != "decoder":
+        raise GuardsmithError(f"--int8 and --gguf export decoders, and {run} holds an encoder. Use --onnx alone.")
+    if options.int8 and options.gguf:
+        raise GuardsmithError("--int8 is for guardsmith's scorer. Leave it out, and run llama-quantize on the file.")
+    if manifest.engine_margins:
+        raise GuardsmithError(
+            f"{run} is calibrated for an engine's quantised copy, which a bundle would not hold. "
+            "Run `guardsmith calibrate` without --engine first."
+        )
+    if options.gguf:
+        require("gguf", "--gguf")
+        from guardsmith.model_cards.gguf_file import check_gguf
+
+        check_gguf(manifest, run / "guard")
 
 
 def _to_hub(repository: str, export: Callable[[Path, str], None], run: Path, public: bool, overwrite: bool) -> str:

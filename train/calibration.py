@@ -48,7 +48,7 @@ def calibrated(guard: Scorer, recipe: Recipe, plan: Mapping[Task, CalibrationSet
     return manifest.model_copy(update={"calibration": fitted, "category_thresholds": by_code, "training": training})
 
 
-def recalibrate(recipe: Recipe) -> Manifest:
+def recalibrate(recipe: Recipe, engine: str | None = None) -> Manifest:
     """Refit a trained guard with the recipe's calibration settings. If anything fails, the guard is as it was."""
     folder, data = recipe.folder("guard"), recipe.folder("data")
     if not (folder / MANIFEST).exists():
@@ -61,6 +61,12 @@ def recalibrate(recipe: Recipe) -> Manifest:
         )
     if not recipe.calibration.data and training.identity.prepared_data != read_manifest(data).content:
         raise GuardsmithError(f"{folder} was trained on other data than {data} now holds. Train again.")
+    engine_margins: tuple[float, ...] = ()
+    if engine:
+        from guardsmith.guards.engine import adopt_engine
+
+        engine_margins = adopt_engine(guard, engine)
+    guard.manifest = guard.manifest.model_copy(update={"engine_margins": engine_margins})
     manifest = calibrated(guard, recipe, dict.fromkeys(TASKS, recipe.calibration))
     manifest.write(folder)
 
@@ -98,6 +104,8 @@ def _margins(guard: Scorer, rows: Sequence[Example]) -> Floats:
     margin_of = {}
     for chunk in chunks(distinct, 128, "Calibrating"):
         for row, reading in zip(chunk, guard.read(chunk), strict=True):
+            if reading.failure:  # the rows that an engine fails on are no random sample
+                raise GuardsmithError(f"Row {row.id} has no score: {reading.failure}. The guard is as it was.")
             margin_of[row.messages] = reading.margin
     return np.array([margin_of[row.messages] for row in rows])
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from guardsmith.cli.options import Columns, Encoding, Overrides, emit, single_columns
+from guardsmith.cli.options import Columns, Encoding, Engine, Overrides, emit, single_columns
 from guardsmith.errors import GuardsmithError
 from guardsmith.eval.audit.records import Audit
 from guardsmith.eval.records import Evaluation, GuardsFailedError
@@ -17,9 +17,9 @@ from guardsmith.support.stage import stage
 from guardsmith.support.storage import staged_folder
 
 
-def evaluate(overrides: Overrides = None) -> None:
+def evaluate(overrides: Overrides = None, engine: Engine = None) -> None:
     """Score guards on benchmarks, and write eval/report.html and eval/results.json."""
-    evaluate_and_show(Run(*parse_arguments(overrides or [], default="")))
+    evaluate_and_show(Run(*parse_arguments(overrides or [], default="")), engine)
 
 
 def compare(
@@ -110,9 +110,9 @@ def _show_audit(result: Audit) -> None:
         print(printable(conclusion.statement))
 
 
-def evaluate_and_show(run: Run) -> None:
+def evaluate_and_show(run: Run, engine: str | None = None) -> None:
     try:
-        _show_evaluation(run.evaluate(), run.recipe)
+        _show_evaluation(run.evaluate(engine=engine), run.recipe)
     except GuardsFailedError as failed:  # the other guards' results still stand
         _show_evaluation(failed.evaluation, run.recipe)
         raise

@@ -8,6 +8,7 @@ import typer
 from guardsmith.cli.options import (
     Columns,
     Encoding,
+    Engine,
     File,
     GuardName,
     Safe,
@@ -15,11 +16,11 @@ from guardsmith.cli.options import (
     Unlabelled,
     Unsafe,
     emit,
+    open_guard,
     read_settings,
 )
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example, Message, Verdict
-from guardsmith.guards import load_guard
 from guardsmith.reading.account import account
 from guardsmith.reading.decoding import repair
 from guardsmith.reading.examples import read_examples, read_file
@@ -81,11 +82,12 @@ def score(
     encoding: Encoding = None,
     unlabelled: Unlabelled = None,
     skip_bad_rows: SkipBadRows = False,
+    engine: Engine = None,
 ) -> None:
     """Judge each example, one JSON line each, in input order."""
     if (file is None) == (text is None):
         raise GuardsmithError("Give either a FILE or --text.")
-    judge = load_guard(guard)
+    judge = open_guard(guard, engine)
     examples = [Example(str(n), (Message("user", repair(prompt)),)) for n, prompt in enumerate(text or [], 1)]
     if file:
         settings = read_settings(column, unsafe, safe, encoding, unlabelled, skip_bad_rows)

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from guardsmith.errors import GuardsmithError
+from guardsmith.guards import load_guard
+from guardsmith.guards.base import Guard
 from guardsmith.recipe.reading import ReadSettings
 
 Overrides = Annotated[list[str] | None, typer.Argument(metavar="[recipe=R] [KEY=VALUE]...", show_default=False)]
@@ -22,9 +24,21 @@ Unsafe = Annotated[
 Safe = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A label value that means safe.")]
 Unlabelled = Annotated[list[str] | None, typer.Option(metavar="VALUE", help="A label value that means no label.")]
 Encoding = Annotated[str | None, typer.Option(help="For text that is not Unicode or Western, such as shift_jis.")]
+Engine = Annotated[
+    str | None, typer.Option(metavar="URL", help="A llama-server or vLLM that holds the decoder, to run its passes.")
+]
 SkipBadRows = Annotated[
     bool, typer.Option("--skip-bad-rows", help="Leave out rows that cannot be read, and list them.")
 ]
+
+
+def open_guard(name: str, engine: str | None) -> Guard:
+    guard = load_guard(name)
+    if engine:
+        from guardsmith.guards.engine import use_engine
+
+        use_engine([guard], engine)
+    return guard
 
 
 def read_settings(

@@ -1,14 +1,18 @@
 """The command that serves a guard."""
 
 import os
+import sys
 from typing import Annotated
 
 import typer
 
-from guardsmith.cli.options import GuardName
+from guardsmith.cli.options import Engine, GuardName, open_guard
 from guardsmith.errors import GuardsmithError
-from guardsmith.guards import load_guard
 from guardsmith.support.console import warn
+
+# A model's thread takes Python's lock back after every operation. While another thread normalises a long text, it
+# would wait 5 ms each time, a thousand times a pass.
+SWITCH_SECONDS = 0.0001
 
 
 def serve(
@@ -17,15 +21,25 @@ def serve(
     host: str = "127.0.0.1",
     max_body: Annotated[int, typer.Option(min=1, help="Bytes in a request; more gets 413.")] = 2**20,
     max_queue: Annotated[int, typer.Option(min=1, help="Inputs waiting; more gets 429.")] = 1024,
+    max_queue_tokens: Annotated[int, typer.Option(min=1, help="Tokens to read; more gets 429.")] = 2_000_000,
+    deadline: Annotated[float, typer.Option(min=0.001, help="Seconds for a request; longer gets 504.")] = 600,
+    default_category: Annotated[
+        str, typer.Option(help="OpenAI's category for a flagged input whose codes map to none.")
+    ] = "illicit",
+    engine: Engine = None,
 ) -> None:
-    """Serve POST /v1/moderations and POST /v1/guard. Set GUARDSMITH_API_KEY to require a key."""
+    """Serve a guard to OpenAI's clients, LiteLLM and others. Set GUARDSMITH_API_KEY to require a key."""
     import uvicorn
 
     from guardsmith.serving import Limits, create_app
 
-    if (judge := load_guard(guard)).columns:
+    judge = open_guard(guard, engine)
+    if judge.columns:
         raise GuardsmithError(f"{guard} reads a column of a file, so it cannot be served.")
-    if not (key := os.environ.get("GUARDSMITH_API_KEY")) and host not in ("127.0.0.1", "localhost", "::1"):
+    key = os.environ.get("GUARDSMITH_API_KEY")
+    if not key and host not in ("127.0.0.1", "localhost", "::1"):
         warn(f"Serving on {host} with no key. Set GUARDSMITH_API_KEY.")
+    app = create_app(judge, key, Limits(max_body, max_queue, max_queue_tokens, deadline), default_category)
     judge.load()
-    uvicorn.run(create_app(judge, key, Limits(max_body, max_queue)), host=host, port=port, access_log=False)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    uvicorn.run(app, host=host, port=port, access_log=False)

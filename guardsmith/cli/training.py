@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from guardsmith.cli.evaluation import evaluate_and_show
-from guardsmith.cli.options import Overrides, emit
+from guardsmith.cli.options import Engine, Overrides, emit
 from guardsmith.errors import GuardsmithError
 from guardsmith.guards.folder import MANIFEST, relocate_base
 from guardsmith.recipe import load_recipe, parse_arguments
@@ -43,10 +43,10 @@ def train(
         run.train()
 
 
-def calibrate(overrides: Overrides = None) -> None:
+def calibrate(overrides: Overrides = None, engine: Engine = None) -> None:
     """Refit a trained guard's thresholds, for example with calibration.target_fpr=0.05."""
     run = Run(*parse_arguments(overrides or [], default=""))
-    for task, calibration in run.calibrate().items():
+    for task, calibration in run.calibrate(engine=engine).items():
         expected = calibration.per_10_000.model_dump() if calibration.per_10_000 else {}
         prevalence = expected.pop("prevalence", None)
         emit(
@@ -89,6 +89,8 @@ def publish(
     merged: Annotated[bool, typer.Option("--merged", help="Whole weights instead of an adapter.")] = False,
     onnx: Annotated[bool, typer.Option("--onnx", help="An encoder in int8, for ONNX Runtime.")] = False,
     fp32: Annotated[bool, typer.Option("--fp32", help="With --onnx, leave the weights unquantised.")] = False,
+    int8: Annotated[bool, typer.Option("--int8", help="A merged decoder that scores in int8 on a CPU.")] = False,
+    gguf: Annotated[bool, typer.Option("--gguf", help="A merged decoder, with a file for llama.cpp.")] = False,
     public: Annotated[bool, typer.Option("--public", help="A repository is private without this.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a guard that is already there.")] = False,
     tolerance: Annotated[
@@ -97,11 +99,8 @@ def publish(
 ) -> None:
     """Export a guard, check that it scores the same, write its card, and upload it."""
     trained = Run(overrides={"output_dir": run})
-    print(
-        trained.publish(
-            to, merged=merged, onnx=onnx, fp32=fp32, public=public, overwrite=overwrite, tolerance=tolerance
-        )
-    )
+    kind = {"merged": merged, "onnx": onnx, "fp32": fp32, "int8": int8, "gguf": gguf}
+    print(trained.publish(to, **kind, public=public, overwrite=overwrite, tolerance=tolerance))
 
 
 def relocate(

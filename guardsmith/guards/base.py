@@ -51,12 +51,13 @@ class Guard(ABC):
                 examples.append(as_example(conversation, index))
             except UnreadableTurn as error:
                 examples.append(Example(str(index), (Message("user", ""),), unread=error.reason))
-        supported = [example for example in examples if not self._obstacle(example)]
+        supported = [example for example in examples if not self.obstacle(example)]
         verdicts = iter(self._judge(supported, categories) if supported else ())
-        obstacles = map(self._obstacle, examples)
+        obstacles = map(self.obstacle, examples)
         return [Verdict.failure(obstacle) if obstacle else next(verdicts) for obstacle in obstacles]
 
-    def _obstacle(self, example: Example) -> str:
+    def obstacle(self, example: Example) -> str:
+        """Why the guard cannot judge this example, if it cannot."""
         return example.unread or ("" if example.task in self.tasks else f"{example.task}s are not supported")
 
     def check_columns(self, examples: Sequence[Example], origin: str) -> None:

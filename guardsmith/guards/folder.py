@@ -35,6 +35,8 @@ class Manifest(Settings):
     published: bool = False  # the tokenizer's chat template is then the guard's prompt, not the base's format
     merged: bool = False  # the folder holds whole weights, and `model.base` is only their origin
     onnx: Literal["int8", "fp32"] | None = None  # the weights are an ONNX graph in this precision
+    int8: bool = False  # a merged decoder whose layers are quantised as it loads
+    engine_margins: tuple[float, ...] = ()  # on probe rows, of the engine's quantised copy that it was calibrated on
     prompt: PromptFormat | PairFormat
     codes: tuple[str, ...]  # those seen in training; no other is ever named
     calibration: dict[Task, Calibration] = Field(default_factory=lambda: dict.fromkeys(TASKS, Calibration()))

@@ -29,7 +29,7 @@ def _open_decoder(manifest: Manifest, spec: PromptFormat, folder: Path | None) -
         weights, adapter = manifest.base(), folder
     tokenizer = models.load_tokenizer(str(folder)) if folder else models.load_tokenizer(weights.base, weights.revision)
     renderer = Renderer(spec, tokenizer)
-    return renderer, DecoderNetwork(weights, adapter, renderer, manifest.codes)
+    return renderer, DecoderNetwork(weights, adapter, renderer, manifest.codes, manifest.int8)
 
 
 def _open_encoder(manifest: Manifest, spec: PairFormat, folder: Path | None) -> tuple[Windows, Network]:

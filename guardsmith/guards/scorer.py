@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
@@ -14,7 +15,7 @@ from guardsmith.guards.networks import open_network
 from guardsmith.policy import Policy
 from guardsmith.recipe.model import ModelSettings, PromptSettings
 from guardsmith.runtime import hub
-from guardsmith.runtime.network import Reading
+from guardsmith.runtime.network import Network, Reading
 from guardsmith.support.console import warn
 from guardsmith.support.storage import digest
 from guardsmith.text.prompt import PromptFormat, Shot, read_template
@@ -23,6 +24,8 @@ from guardsmith.text.tokens import Ids
 
 class Scorer(Guard):
     """A trained guard's folder, or with no folder an untuned model under our prompt."""
+
+    concurrency = 1  # calls of `read_windows` that can run at once
 
     def __init__(self, manifest: Manifest, folder: Path | None = None) -> None:
         self.name, self.manifest, self.folder = manifest.name, manifest, folder
@@ -34,7 +37,8 @@ class Scorer(Guard):
         own_files = manifest.fingerprint(folder)
         self.fingerprint = digest(own_files, self.network.identity)
         self.provenance = manifest.provenance(folder, own_files)
-        self._lock, self._loaded = Lock(), False
+        self._lock: AbstractContextManager[object] = Lock()
+        self._loaded = self._is_remote = False
 
     @classmethod
     def open(cls, folder: Path) -> "Scorer":
@@ -75,9 +79,17 @@ class Scorer(Guard):
             other = other.model_copy(update={"normaliser": spec.normaliser})
             yield name, Scorer(self.manifest.model_copy(update={"prompt": other}), self.folder)
 
+    def use_remote(self, network: Network, concurrency: int) -> None:
+        """Send the forward passes to a network that runs elsewhere, and takes several calls at once."""
+        self.network, self.concurrency = network, concurrency
+        self.fingerprint = digest(self.fingerprint, network.identity)
+        self._lock, self._is_remote = nullcontext(), True
+
     def load(self) -> None:
         if self._loaded:
             return
+        if self.manifest.engine_margins and not self._is_remote:
+            warn(f"{self.name} was calibrated on an engine's quantised copy, so its thresholds need --engine to hold.")
         self.network.load()
         # The weights load after the thresholds were read, and another command may have replaced both in between.
         if _contents(self.folder) != self._files:
@@ -101,6 +113,8 @@ class Scorer(Guard):
     def verdict(self, task: Task, windows: Sequence[Reading], categories: bool) -> Verdict:
         """The verdict on one example, from the readings of all its windows."""
         calibration, worst = self.manifest.calibration[task], max(windows, key=_severity)
+        if worst.failure:
+            return Verdict.failure(worst.failure)
         p_unsafe = calibration.probability(worst.margin)
         verdict = Verdict.from_probability(p_unsafe, calibration.cut, worst.codes if categories else ())
         if verdict.label == "error":

@@ -47,7 +47,9 @@ class Run:
 
             return load_guard(sft.train(self.recipe))
 
-    def calibrate(self, overrides: Mapping[str, Any] | None = None) -> dict[Task, Calibration]:
+    def calibrate(
+        self, overrides: Mapping[str, Any] | None = None, *, engine: str | None = None
+    ) -> dict[Task, Calibration]:
         """Refit the trained guard's probabilities and thresholds, as in `{"calibration.target_fpr": 0.01}`."""
         with stage(self.recipe.output_dir, "calibrate"):
             from guardsmith.train.calibration import recalibrate
@@ -56,11 +58,11 @@ class Run:
             if not self._named and (guard / MANIFEST).exists():  # start from the run's own settings, wherever it is now
                 recipe = Manifest.read(guard).trained.recipe.with_overrides(self._overrides).with_folders_of(recipe)
             recipe = recipe.with_overrides(overrides or {})
-            fitted = recalibrate(recipe).calibration
+            fitted = recalibrate(recipe, engine).calibration
             self.recipe = self.recipe.model_copy(update={"calibration": recipe.calibration})
             return fitted
 
-    def evaluate(self) -> Evaluation:
+    def evaluate(self, *, engine: str | None = None) -> Evaluation:
         """Score `eval.guards` on `eval.benchmarks`, and write the report and the card.
 
         If a guard fails, the others' results are written all the same, and the error holds them as `.evaluation`.
@@ -70,7 +72,7 @@ class Run:
             from guardsmith.model_cards.card import write_run_card
             from guardsmith.support.process import is_first_process
 
-            evaluation = evaluate(self.recipe)
+            evaluation = evaluate(self.recipe, engine)
             if not is_first_process():  # a launcher stops all when one fails, and the first may still be writing
                 return evaluation
             if "trained" in self.recipe.eval.guards:
@@ -86,6 +88,8 @@ class Run:
         merged: bool = False,
         onnx: bool = False,
         fp32: bool = False,
+        int8: bool = False,
+        gguf: bool = False,
         public: bool = False,
         overwrite: bool = False,
         tolerance: float | None = None,
@@ -99,4 +103,5 @@ class Run:
 
             # A path is always a folder, even one that reads like OWNER/NAME.
             target = to if isinstance(to, str) else str(Path(to).absolute())
-            return publish(self.recipe, target, ExportOptions(merged, onnx, fp32, tolerance), public, overwrite)
+            options = ExportOptions(merged or int8 or gguf, onnx, fp32, int8, gguf, tolerance)
+            return publish(self.recipe, target, options, public, overwrite)

@@ -1,6 +1,7 @@
 """A causal language model as a guard's network: one pass for the verdict, and a few more for the codes."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from guardsmith.recipe.model import ModelSettings
 from guardsmith.runtime import hub, models
 from guardsmith.runtime.batching import by_token_budget
 from guardsmith.runtime.codes import FirstCode, decode_codes
+from guardsmith.runtime.int8 import quantise_layers
 from guardsmith.runtime.network import IsFlagged, Reading
 from guardsmith.runtime.prefix import Batch, Pack, Padded, Prefix, enable_sharing
 from guardsmith.text.prompt import Renderer
@@ -20,10 +22,15 @@ BATCH_TOKENS = {"cpu": 2048, "cuda": 8192}
 
 
 class DecoderNetwork:
-    def __init__(self, weights: ModelSettings, adapter: Path | None, renderer: Renderer, codes: Sequence[str]) -> None:
-        self._device = models.device()
-        if self._device.type == "cpu":  # in fp32, whatever it was trained in
+    def __init__(
+        self, weights: ModelSettings, adapter: Path | None, renderer: Renderer, codes: Sequence[str], int8: bool = False
+    ) -> None:
+        self._int8 = int8
+        self._device = torch.device("cpu") if int8 else models.device()
+        if not torch.cuda.is_available():  # in fp32, whatever it was trained in
             weights = weights.model_copy(update={"precision": "auto"})
+        elif int8:
+            weights = weights.model_copy(update={"precision": "fp32"})
         self._weights = hub.pin(weights)
         self.identity = models.identity(self._weights)
         self._adapter, self.renderer, self._codes = adapter, renderer, codes
@@ -32,7 +39,8 @@ class DecoderNetwork:
 
     @cached_property
     def model(self) -> Any:
-        model = models.load_model(self._weights)
+        with models.on_cpu() if self._device.type == "cpu" else nullcontext():
+            model = models.load_model(self._weights)
         if self._adapter:
             adapted = models.attach_adapter(model, self._adapter)
             # Merging into 16-bit or 4-bit weights would round the update.
@@ -41,7 +49,19 @@ class DecoderNetwork:
         if model.dtype != torch.float32:
             model.get_output_embeddings().register_forward_hook(self._verdict_logits_in_fp32)
         self._shares_prefix = enable_sharing(model)
-        return model.eval()
+        model.eval()
+        if self._int8:
+            self._quantise(model)
+        return model
+
+    def _quantise(self, model: Any) -> None:
+        """The policy is read first, in fp32. Its first tokens have huge activations, on which int8 errs the most."""
+        if self._shares_prefix:
+            ids = self.renderer.prefix
+            self._prefix = Prefix(ids[:-1])  # a row's text may merge with the last token
+            with torch.inference_mode():
+                Pack(model, self._device, self._prefix).extend({0: ids})
+        quantise_layers(model.get_decoder())
 
     def load(self) -> None:
         _ = self.model

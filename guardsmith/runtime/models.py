@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -33,16 +34,28 @@ from guardsmith.support.storage import digest
 from guardsmith.text.tokens import Ids
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+ALTUP = r".*\.altup\..*"  # Gemma 3n clamps these tiny weights itself, so they can be neither quantised nor adapted
+_avoids_gpu = ContextVar("avoids_gpu", default=False)
+
+
+@contextmanager
+def on_cpu() -> Iterator[None]:
+    """Models that are opened inside stay on the CPU, in the precision that they would have had on the GPU."""
+    token = _avoids_gpu.set(True)
+    try:
+        yield
+    finally:
+        _avoids_gpu.reset(token)
 
 
 def device() -> torch.device:
-    if torch.cuda.is_available():
+    if torch.cuda.is_available() and not _avoids_gpu.get():
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
     return torch.device("cpu")
 
 
 def choose_dtype(precision: Precision, config: PreTrainedConfig) -> torch.dtype:
-    on_gpu = device().type == "cuda"
+    on_gpu = torch.cuda.is_available()
     if precision == "fp16" and config.model_type.startswith("gemma3"):
         raise GuardsmithError("Gemma 3's activations overflow fp16. Set model.precision to bf16, fp32 or auto.")
     if precision == "fp16" and not on_gpu:
@@ -137,7 +150,8 @@ def family_of(settings: ModelSettings) -> Literal["decoder", "encoder"]:
 
 
 def load_model(settings: ModelSettings, auto_class: Any = AutoModelForCausalLM) -> Model:
-    dtype = choose_dtype(settings.precision, load_config(settings))
+    config = load_config(settings)
+    dtype = choose_dtype(settings.precision, config)
     options: dict[str, Any] = {"revision": settings.revision, "dtype": dtype}
     if settings.load_in_4bit:
         require("bitsandbytes", "model.load_in_4bit")
@@ -147,6 +161,7 @@ def load_model(settings: ModelSettings, auto_class: Any = AutoModelForCausalLM) 
             bnb_4bit_use_double_quant=True,
             bnb_4bit_compute_dtype=dtype,
             bnb_4bit_quant_storage=dtype if is_deepspeed_zero3_enabled() else None,
+            llm_int8_skip_modules=["lm_head", ALTUP] if config.model_type.startswith("gemma3n") else None,
         )
     if not is_deepspeed_zero3_enabled():  # which places the shards itself
         options["device_map"] = {"": device()}
@@ -175,7 +190,7 @@ def attach_adapter(model: Model, folder: Path) -> Any:
 
     with loading(str(folder)):
         adapted = PeftModel(model, PeftConfig.from_pretrained(str(folder)))
-        result = adapted.load_adapter(str(folder), "default", torch_device=str(device()))
+        result = adapted.load_adapter(str(folder), "default", torch_device=str(model.device))
     if wrong := [*result.missing_keys, *result.unexpected_keys]:
         raise GuardsmithError(
             f"The adapter in {folder} does not fit its base: {len(wrong)} weights, such as {wrong[0]}, have no match. "

@@ -13,6 +13,7 @@ class Reading(NamedTuple):
     margin: float  # the unsafe logit minus the safe one
     codes: tuple[str, ...] = ()
     code_shares: Mapping[str, float] = {}  # the probability of each code, given that the text is unsafe
+    failure: str = ""  # why the margin is not a number, if that is known
 
 
 class Network(Protocol):

@@ -13,6 +13,8 @@ import pytest
 import torch
 
 from guardsmith import GuardsmithError, load_guard
+from guardsmith.recipe.model import EndpointSettings
+from guardsmith.runtime.endpoint import Endpoint
 from tests import tiny
 from tests.conftest import BIN, free_port
 
@@ -120,6 +122,7 @@ def test_a_server_that_is_down_stops_the_guard():
         peer(f"http://127.0.0.1:{free_port()}", "endpoint", retries=0).score(["a"])
 
 
+@pytest.mark.slow
 def test_a_real_server_gives_the_verdicts_of_the_same_weights(tmp_path):
     """`transformers serve`, with a tiny model that was taught the answer format."""
     model, renderer = tiny.model("llama"), tiny.renderer()
@@ -147,3 +150,21 @@ def test_a_real_server_gives_the_verdicts_of_the_same_weights(tmp_path):
             process.kill()
     assert [(v.label, v.categories) for v in verdicts] == [("unsafe", ("S10",)), ("safe", ())]
     assert [v.label for v in load_guard(folder).score(rows)] == ["unsafe", "safe"]
+
+
+def test_a_lasting_429_splits_no_batch_and_stops_the_guard(server):
+    calls = []
+    guard = peer(server(lambda *call: calls.append(call) or (429, {})), "moderation", retries=0, batch=32)
+    with pytest.raises(GuardsmithError, match="keeps answering 429"):
+        guard.score(["a"] * 320)
+    assert len(calls) == 3
+
+
+def test_a_reasoning_model_gets_max_completion_tokens(server):
+    def answer(method, path, body):
+        if "max_tokens" in json.loads(body):
+            return 400, {"error": {"param": "max_tokens", "code": "unsupported_parameter"}}
+        return 200, {"choices": [{"message": {"content": str(json.loads(body)["max_completion_tokens"])}}]}
+
+    endpoint = Endpoint(EndpointSettings(url=server(answer), model="m"), "1")
+    assert [each.text for each in endpoint.chat([[{"role": "user", "content": "a"}]] * 2, 7)] == ["7", "7"]

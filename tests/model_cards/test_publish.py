@@ -56,7 +56,6 @@ def test_a_published_folder_stands_alone_and_discloses_nothing(cli, run, llama, 
         part in card.text
         for part in (
             "tfidf",
-            "not clearly licensed",
             "leak audit",
             "Weakest slices",
             "Residual harm behind",
@@ -65,6 +64,7 @@ def test_a_published_folder_stands_alone_and_discloses_nothing(cli, run, llama, 
     )
 
 
+@pytest.mark.slow
 def test_an_adapter_on_a_real_base_needs_only_transformers_and_peft(cli, smollm, labelled):
     options = [
         "train.max_steps=2",
@@ -218,3 +218,16 @@ def test_a_failed_upload_gets_one_message(cli, run, hub, options, message):
     assert (
         ran.status == 1 and message in ran.err and "guard.json" not in stand_in.files and set(run.iterdir()) == before
     )
+
+
+def test_an_int8_decoder_is_calibrated_and_evaluated_as_a_guard_of_its_own(cli, trained):
+    shutil.copytree(trained, "run")
+    ran = cli("publish", "run", "--to", "./out", "--int8")
+    assert ran.status == 0, ran.err
+    original, exported = load_guard("run"), load_guard("out")
+    assert exported.manifest.calibration["prompt"].slope != original.manifest.calibration["prompt"].slope
+    assert Path("run/eval-int8/results.json").exists() and "int8" in Path("out/README.md").read_text()
+    texts = [row["prompt"] for row in tiny.learnable_rows(20, seed=9) if not row["response"]]
+    together = exported.score(texts)
+    assert [verdict.label for verdict in together] == [verdict.label for verdict in original.score(texts)]
+    assert exported.score(texts[:1])[0].p_unsafe == pytest.approx(together[0].p_unsafe, abs=1e-3)

@@ -1,63 +1,19 @@
 import json
-import threading
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
+from urllib.request import urlopen
 
 import openai
 import pytest
-import uvicorn
 
-from guardsmith import Guard, Verdict, load_guard
+from guardsmith import Verdict, load_guard
 from guardsmith.policy import Category, Policy
-from guardsmith.serving import Limits, create_app
+from guardsmith.serving.moderation import Categories
 from tests import tiny
-from tests.conftest import free_port
-
-
-class Scripted(Guard):
-    def __init__(self):
-        self.batches, self.open = [], threading.Event()
-        self.open.set()
-
-    def _judge(self, examples, categories):
-        self.batches.append(len(examples))
-        self.open.wait(20)
-        if any(example.text == "secret crash" for example in examples):
-            raise ValueError("secret crash")
-        return [Verdict.failure("no") if e.text == "fail" else Verdict("unsafe", 0.9, ("S1",)) for e in examples]
-
-
-@pytest.fixture
-def serve():
-    running = []
-
-    def start(guard, key=None, body=2**20, queue=1024):
-        config = uvicorn.Config(
-            create_app(guard, key, Limits(body, queue)), "127.0.0.1", free_port(), log_level="warning"
-        )
-        running.append(server := uvicorn.Server(config))
-        threading.Thread(target=server.run, daemon=True).start()
-        while not server.started:
-            time.sleep(0.01)
-        return f"http://127.0.0.1:{config.port}"
-
-    yield start
-    for server in running:
-        server.should_exit = True
-
-
-def post(url, body, **headers):
-    try:
-        reply = urlopen(
-            Request(url, body if isinstance(body, bytes) else json.dumps(body).encode(), headers), timeout=30
-        )
-    except HTTPError as error:
-        reply = error
-    with reply:
-        return reply.status, json.load(reply)
+from tests.conftest import ROOT
+from tests.serving.conftest import Scripted, Words, metric, post
 
 
 def test_the_official_client_and_our_adapter_work(serve, trained):
@@ -121,6 +77,19 @@ def test_waiting_requests_share_a_batch_and_a_full_queue_gets_429(serve):
         ("moderations", {"input": [{"type": "image_url", "image_url": "secret"}]}, 400),
         ("moderations", {"input": []}, 400),
         ("moderations", b"[" * 2000, 400),
+        ("moderations", b"", 400),
+        ("moderations", b'["secret"]', 400),
+        ("moderations", b"\xff\xfe\xfd", 400),
+        ("moderations", b'{"input": "secret", "input": "fine"}', 400),
+        ("moderations", {"text": "secret"}, 400),
+        ("moderations", {"input": "fine", "Input": "secret"}, 400),
+        ("moderations", {"input": "secret", "threshold": 0}, 400),
+        ("moderations", {"input": "secret", "stream": True}, 400),
+        ("moderations", {"input": [{"type": "image_url", "text": "", "image_url": "secret"}]}, 400),
+        ("moderations", {"input": [{"type": "text", "text": "", "Text": "secret"}]}, 400),
+        ("guard", {"messages": [{"role": "user", "content": "fine"}], "response": "secret"}, 400),
+        ("guard", {"messages": [{"role": "assistant", "content": None, "audio": {"data": "secret"}}]}, 400),
+        ("guard", {"messages": [{"role": "user", "content": [{"type": "image_url", "text": ""}]}]}, 400),
         ("guard", {"messages": "secret"}, 400),
         ("guard", {"messages": [{"role": "system", "content": "secret"}]}, 400),
     ],
@@ -135,3 +104,74 @@ def test_another_policys_codes_map_by_name(serve):
     (guard := Scripted()).policy = Policy(name="p", categories=(Category(code="S1", name="Hate speech"),))
     (result,) = post(f"{serve(guard)}/v1/moderations", {"input": "a"})[1]["results"]
     assert [name for name, flag in result["categories"].items() if flag] == ["hate"]
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        {"role": "assistant", "content": None, "audio": {"id": "a", "transcript": "you idiot"}},
+        {"role": "assistant", "content": None, "refusal": "you idiot"},
+        {"role": "assistant", "tool_calls": [{"function": {"name": "say", "arguments": '{"text": "idiot"}'}}]},
+        {"role": "user", "content": "idiot \ud83d"},
+    ],
+)
+def test_all_the_text_of_a_turn_is_judged(serve, turn):
+    body = {"messages": [turn], "model": "any", "temperature": 0, "stream": False}
+    status, answer = post(f"{serve(Words())}/v1/guard", body)
+    assert (status, answer["label"], answer["review"], answer["guard"]) == (200, "unsafe", False, None)
+
+
+def test_half_an_emoji_is_no_reason_to_refuse(serve):
+    url = f"{serve(Words())}/v1/moderations"
+    for given in ("idiot \ud83d", ["idiot \ud83d"], [{"type": "text", "text": "idiot \ud83d"}]):
+        assert post(url, {"input": given})[1]["results"][0]["flagged"]
+
+
+@pytest.mark.parametrize(("options", "expected"), [({}, "illicit"), ({"default_category": "hate"}, "hate")])
+def test_a_flagged_input_always_sets_a_category(serve, options, expected):
+    url = serve(Words(codes=("S13",)), **options)
+    rude, kind = post(f"{url}/v1/moderations", {"input": ["idiot", "hello"]})[1]["results"]
+    assert [name for name, flag in rude["categories"].items() if flag] == [expected]
+    assert rude["category_scores"][expected] == 0.9 and not any(kind["categories"].values())
+
+
+def test_category_scores_are_the_guards_own():
+    verdict = Verdict("safe", 0.3, category_scores={"S10": 0.1, "S12": 0.2, "S8": 0.05})
+    scores = Categories(None, "illicit").moderation(verdict).category_scores
+    assert {name: score for name, score in scores.items() if score} == {"harassment": 0.2, "hate": 0.05}
+
+
+def test_the_key_comes_in_either_header_and_is_checked_first(serve):
+    url = f"{serve(Words(), key='k')}/v1/moderations"
+    offers = [{"x-api-key": "k"}, {"Authorization": "Bearer k"}, {"x-api-key": "é"}, {"Authorization": "k"}, {}]
+    assert [post(url, {"input": "a"}, **headers)[0] for headers in offers] == [200, 200, 401, 401, 401]
+    assert post(url, b"not JSON")[0] == 401
+
+
+def test_the_openapi_page_is_true(serve):
+    page = json.load(urlopen(f"{serve(Words(), key='k')}/openapi.json"))
+    route = page["paths"]["/v1/guard"]["post"]
+    assert list(route["responses"]) == ["200", "4XX", "5XX"] and len(route["security"]) == 2
+    assert page["components"]["schemas"]["GuardRequest"]["required"] == ["messages"]
+
+
+def test_metrics_count_what_happened_and_hold_no_content(serve):
+    url = serve(Words())
+    post(f"{url}/v1/moderations", {"input": ["secret idiot", "secret", "hello"]})
+    post(f"{url}/v1/guard", {"secret": 1})
+    assert metric(url, "guardsmith_verdicts_total", label="safe", task="prompt") == 2
+    assert metric(url, "guardsmith_p_unsafe_bucket", le="0.5") == 2
+    assert metric(url, "guardsmith_categories_total", code="S10") == 1
+    assert metric(url, "guardsmith_refusals_total", reason="invalid") == 1
+    assert metric(url, "guardsmith_request_seconds_count") == metric(url, "guardsmith_queue_seconds_count") == 1
+    assert b"secret" not in urlopen(f"{url}/metrics").read()
+
+
+def test_the_documented_streaming_check_releases_only_what_it_has_checked(serve):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "serving.md").read_text(), re.DOTALL)
+    exec(code, names := {})
+    url, released = serve(Words()), []
+    assert "".join(names["guarded"]([], "a kind reply", url, step=5)) == "a kind reply"
+    with pytest.raises(PermissionError):
+        released.extend(names["guarded"]([], ["hello ", "you idiot", " bye"], url, step=5))
+    assert released == ["hello "]

@@ -35,7 +35,7 @@ class ModerationPeer(PeerGuard):
                 return [self._verdict(result.to_dict(warnings=False)) for result in results]
             reasons.append("the reply has the wrong number of results")
         # A short reply cannot be matched to its inputs, and one bad input spoils a request: halve it until it is alone.
-        if len(texts) > 1 and not reasons[0].startswith(("HTTP 5", "timeout")):
+        if len(texts) > 1 and not reasons[0].startswith(("HTTP 5", "HTTP 429", "timeout")):
             return self._request(texts[: len(texts) // 2]) + self._request(texts[len(texts) // 2 :])
         return [Verdict.failure(reasons[0])] * len(texts)
 

@@ -1,0 +1,13 @@
+import os
+
+from agents import GuardrailFunctionOutput, input_guardrail
+from openai import AsyncOpenAI
+
+guard = AsyncOpenAI(base_url=f"{os.environ['GUARDSMITH_URL']}/v1", api_key=os.environ["GUARDSMITH_API_KEY"])
+
+
+@input_guardrail(run_in_parallel=False)  # or else the model starts before the verdict is in
+async def guardsmith(context, agent, given):
+    messages = [{"role": "user", "content": given}] if isinstance(given, str) else given
+    verdict = await guard.post("/guard", body={"messages": messages}, cast_to=object)
+    return GuardrailFunctionOutput(output_info=verdict, tripwire_triggered=verdict["label"] != "safe")

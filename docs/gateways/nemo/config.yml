@@ -1,0 +1,6 @@
+# Add your own `models` here.
+rails:
+  input:
+    flows: [guardsmith input]
+  output:
+    flows: [guardsmith output]

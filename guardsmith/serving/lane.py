@@ -1,0 +1,122 @@
+"""A fair queue in front of one model: requests take turns at it, token for token."""
+
+import asyncio
+import heapq
+import itertools
+import math
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from guardsmith.support.console import warn
+
+SLICE_SECONDS = 0.25  # a batch cannot be interrupted, so this is about how long a newcomer waits
+SMALLEST_BATCH = 128  # tokens
+LARGEST_BATCH = 32_768
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class Ticket:
+    """What one accepted request still asks of the server."""
+
+    rows: int
+    tokens: int
+    accepted: float = field(default_factory=time.monotonic)
+    started: float | None = None  # when a model first took a piece of it
+
+
+@dataclass(eq=False)
+class _Job(Generic[Piece, Result]):
+    ticket: Ticket
+    pieces: Sequence[Piece]
+    costs: Sequence[int]
+    answer: asyncio.Future[list[Result]]
+    taken: int = 0
+    results: dict[int, Result] = field(default_factory=dict)
+
+
+class Lane(Generic[Piece, Result]):
+    """Self-clocked fair queueing (Golestani, 1994). A piece is due at the clock's reading plus its tokens, and the
+    clock moves to each piece that is taken. So a short request passes a long one, and the long one is not starved.
+
+    With several `workers`, the model batches for itself, and each worker hands it one piece at a time.
+    """
+
+    def __init__(
+        self, work: Callable[[list[Piece]], list[Result]], failure: Callable[[str], Result], workers: int = 1
+    ) -> None:
+        self._work, self._failure, self._workers = work, failure, workers
+        self._threads = ThreadPoolExecutor(workers)
+        self._running: set[asyncio.Task[None]] = set()
+        self._due: list[tuple[int, int, _Job[Piece, Result]]] = []  # a heap, with each job's next piece
+        self._arrivals = itertools.count()
+        self._clock = 0
+        self._batch_tokens = SMALLEST_BATCH
+        self._quickest = math.inf
+
+    async def run(self, ticket: Ticket, pieces: Sequence[Piece], costs: Sequence[int]) -> list[Result]:
+        """One result for each piece. Cancelling this drops the pieces that no model has taken."""
+        if not pieces:
+            return []
+        job: _Job[Piece, Result] = _Job(ticket, pieces, costs, asyncio.get_running_loop().create_future())
+        self._queue_next(job, self._clock)
+        self._running = {task for task in self._running if not task.done()}
+        for _ in range(min(len(pieces), self._workers - len(self._running))):
+            self._running.add(asyncio.create_task(self._drain()))
+        return await job.answer
+
+    def _queue_next(self, job: _Job[Piece, Result], after: int) -> None:
+        if job.taken < len(job.pieces):
+            heapq.heappush(self._due, (after + job.costs[job.taken], next(self._arrivals), job))
+
+    async def _drain(self) -> None:
+        while batch := self._take():
+            pieces = [job.pieces[place] for job, place in batch]
+            started = time.monotonic()
+            results = await asyncio.wrap_future(self._threads.submit(self._attempt, pieces))
+            self._resize(sum(job.costs[place] for job, place in batch), time.monotonic() - started)
+            for (job, place), result in zip(batch, results, strict=True):
+                job.ticket.tokens -= job.costs[place]
+                job.results[place] = result
+                if len(job.results) == len(job.pieces) and not job.answer.done():
+                    job.answer.set_result([job.results[index] for index in range(len(job.pieces))])
+
+    def _take(self) -> list[tuple[_Job[Piece, Result], int]]:
+        batch: list[tuple[_Job[Piece, Result], int]] = []
+        room = self._batch_tokens if self._workers == 1 else 0
+        while self._due:
+            due, _, job = self._due[0]
+            if job.answer.done():  # its client left, or its deadline passed
+                heapq.heappop(self._due)
+                continue
+            room -= job.costs[job.taken]
+            if batch and room < 0:
+                break
+            heapq.heappop(self._due)
+            self._clock = due
+            batch.append((job, job.taken))
+            job.taken += 1
+            job.ticket.started = job.ticket.started or time.monotonic()
+            self._queue_next(job, due)
+        return batch
+
+    def _resize(self, tokens: int, seconds: float) -> None:
+        """Fit the next batch to a slice of time. Where any call is slow, as to a remote peer, slices are longer."""
+        self._quickest = min(self._quickest, seconds)
+        slice_seconds = max(SLICE_SECONDS, 2 * self._quickest)
+        fitting = tokens * slice_seconds / max(seconds, 1e-6)
+        self._batch_tokens = int(min(max(fitting, SMALLEST_BATCH), LARGEST_BATCH))
+
+    def _attempt(self, pieces: list[Piece]) -> list[Result]:
+        try:
+            return [result for _, result in zip(pieces, self._work(pieces), strict=True)]
+        except Exception as error:  # one piece must not fail its neighbours, and the message may quote content
+            if len(pieces) > 1:
+                return [result for piece in pieces for result in self._attempt([piece])]
+            warn(f"Scoring failed with {type(error).__name__}.")
+            return [self._failure(type(error).__name__)]

@@ -1,0 +1,123 @@
+import asyncio
+import json
+import random
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
+
+import pytest
+
+from guardsmith import load_guard
+from guardsmith.serving.lane import Lane, Ticket
+from tests import tiny
+from tests.serving.conftest import Scripted, metric, post, until
+
+
+def send(url, body):
+    """A request that is left open, for the caller to hang up."""
+    data = json.dumps(body).encode()
+    client = socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
+    client.sendall(b"POST /v1/moderations HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n%s" % (len(data), data))
+    return client
+
+
+def test_short_requests_pass_a_long_one_which_is_not_starved():
+    order = []
+
+    def work(pieces):
+        order.extend(pieces)
+        return pieces
+
+    async def traffic():
+        lane = Lane(work, str)
+        long = asyncio.create_task(lane.run(Ticket(1, 0), ["long"] * 5, [40_000] * 5))
+        await asyncio.sleep(0)
+
+        async def chatter():
+            while not long.done() and len(order) < 1000:
+                await lane.run(Ticket(1, 0), ["short"], [10_000])
+
+        await asyncio.gather(chatter(), chatter(), long)
+
+    asyncio.run(traffic())
+    assert "short" in order[:2] and len(order) < 100
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_each_job_gets_its_own_results_whoever_leaves_or_fails(workers):
+    shuffler = random.Random(0)
+    jobs = [[shuffler.randrange(50) for _ in range(shuffler.choice([1, 3, 60]))] for _ in range(64)]
+
+    async def traffic():
+        lane = Lane(lambda pieces: [1 / piece for piece in pieces], str, workers)
+        tasks = [asyncio.create_task(lane.run(Ticket(1, 0), job, [1 + 99 * n for n in job])) for job in jobs]
+        for task in tasks[::4]:
+            await asyncio.sleep(0)
+            task.cancel()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    for index, (job, results) in enumerate(zip(jobs, asyncio.run(traffic()), strict=True)):
+        assert index % 4 == 0 or results == [1 / n if n else "ZeroDivisionError" for n in job]
+
+
+@pytest.mark.parametrize("run", ["trained", "trained_encoder"])
+def test_a_long_input_is_passed_and_then_dropped_when_its_client_leaves(serve, request, run, capfd):
+    guard = load_guard(request.getfixturevalue(run))
+    read, done = guard.read_windows, []
+
+    def slowly(windows, tasks, categories):
+        time.sleep(0.02 * len(windows))
+        done.extend(windows)
+        return read(windows, tasks, categories)
+
+    guard.read_windows = slowly
+    url = serve(guard)
+    capfd.readouterr()
+    with send(url, {"input": "abcde thank you. " * 20_000}):
+        until(lambda: len(done) > 5)
+        assert post(f"{url}/v1/moderations", {"input": "hi"})[0] == 200
+        assert metric(url, "guardsmith_queued_tokens") > 20_000
+    until(lambda: metric(url, "guardsmith_refusals_total", reason="client_left"))
+    post(f"{url}/v1/moderations", {"input": "hi"})  # the batch in hand has ended by now
+    count = len(done)
+    time.sleep(0.4)
+    assert len(done) == count and "Traceback" not in capfd.readouterr().err
+
+
+def test_long_rows_and_cascades_get_the_verdicts_of_score(serve, trained, trained_encoder):
+    Path("both.yaml").write_text(f"{{kind: cascade, fast: {trained_encoder}, slow: {trained}, share: 0.5}}")
+    guard = load_guard("both.yaml")
+    texts = [row["prompt"] for row in tiny.learnable_rows(40, seed=5)]
+    texts.append(" ".join(texts * 5))
+    url, expected = serve(guard), guard.score(texts)
+    results = post(f"{url}/v1/moderations", {"input": texts})[1]["results"]
+    for result, verdict in zip(results, expected, strict=True):
+        assert (result["guard"], tuple(result["codes"])) == (verdict.guard, verdict.categories)
+        assert result["code_scores"] == pytest.approx(verdict.category_scores, abs=1e-4)
+    slow = sum(verdict.guard == str(trained) for verdict in expected)
+    assert 0 < slow < len(texts) and metric(url, "guardsmith_verdicts_total", guard=str(trained)) == slow
+
+
+def test_a_queue_full_of_tokens_still_takes_short_requests(serve):
+    guard = Scripted()
+    guard.open.clear()
+    url, long = serve(guard, tokens=1000), {"input": "word " * 790}
+    with ThreadPoolExecutor() as clients, send(url, long):
+        until(lambda: guard.batches)
+        with pytest.raises(HTTPError) as refused:
+            urlopen(f"{url}/v1/moderations", json.dumps(long).encode())
+        assert (refused.value.status, refused.value.headers["Retry-After"]) == (429, "1")
+        short = clients.submit(post, f"{url}/v1/moderations", {"input": "hello there"})
+        until(lambda: metric(url, "guardsmith_queued_inputs"))
+        guard.open.set()
+        assert short.result()[0] == 200
+
+
+def test_a_request_past_its_deadline_gets_504(serve):
+    guard = Scripted()
+    guard.open.clear()
+    assert post(f"{serve(guard, deadline=0.05)}/v1/moderations", {"input": "a"})[0] == 504
+    guard.open.set()
