@@ -18,6 +18,8 @@ from guardsmith.policy import Policy
 from guardsmith.reading.examples import check_unsafe_values, label_rule, read_rows, require_examples, rests_on_inference
 from guardsmith.reading.labels import LabelRule
 from guardsmith.reading.layout import named_roles, wanted_columns
+from guardsmith.recipe import load_policy
+from guardsmith.support.console import warn
 
 
 @dataclass
@@ -117,6 +119,14 @@ def _companions_have_unsafe(source: Source) -> bool:
 def with_codes(examples: list[Example], source: Source, policy: Policy, strict: bool = True) -> list[Example]:
     """Map the categories of unsafe rows to the policy. Unless `strict`, an unmapped name just gives no code."""
     mapping = {fold(name): targets for name, targets in source.categories.items()}
+
+    # A bundled list of names cannot be checked against a gated original, and one more name must not stop a long run.
+    if strict and source.is_bundled and source.hub:
+        used = {name for example in examples if example.label == "unsafe" for name in example.subcategories}
+        for name in sorted(used):
+            if fold(name) not in mapping and not policy.code_for(name) and not load_policy().code_for(name):
+                warn(f"{source.name} has a category that its source file does not map, {name!r:.60}. It gives no code.")
+                mapping[fold(name)] = ()
 
     @cache
     def codes(names: tuple[str, ...]) -> tuple[str, ...]:

@@ -22,7 +22,12 @@ data:
     - hatebase
     - medsafety
     - wildjailbreak
-  caps: {hatebase: 10000, wildguardmix: 20000, metahate: 20000, social-chemistry: 20000}
+  # The sources' rows in the authors' mix, from reports/guardeval_mapping.yaml in machlovi/GuardEval.
+  caps: {
+    nemo-safety: 17044, beavertails: 6398, toxicchat: 1984, coconot: 2104, wildguardmix: 16139,
+    social-chemistry: 17447, ultrasafety: 663, prosocial: 5550, prism: 17882, metahate: 19698, hatebase: 9968,
+    medsafety: 594, wildjailbreak: 16383,
+  }
   splits: {validation: 0.02, calibration: 0.03, test: 0.02}
   # The paper's judges are off, as one of them sends text to an outside API. PRISM is skipped without them.
   # consensus: {judges: [openai-moderation, llama-guard-3-8b]}

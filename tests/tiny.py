@@ -56,12 +56,18 @@ def tokenizer(chat_template=GEMMA_FORMAT):
 def config(kind):
     text = SIZES | TOKENS | {"num_key_value_heads": 2, "initializer_range": 0.1}
     gemma = text | {"head_dim": 8, "sliding_window": WINDOW, "layer_types": ["sliding_attention", "full_attention"]}
+    shared_keys = {"num_hidden_layers": 4, "num_kv_shared_layers": 2, "layer_types": gemma["layer_types"] * 2}
+    shared_keys |= {"vocab_size_per_layer_input": VOCABULARY, "hidden_size_per_layer_input": 8}
+    gemma4 = gemma | shared_keys | {"global_head_dim": 16, "final_logit_softcapping": 3.0}
     qwen = {"use_sliding_window": True, "sliding_window": WINDOW, "max_window_layers": 1}
     vision = SIZES | {"image_size": 16, "patch_size": 8}
     options = {
         "gemma3": {"text_config": gemma, "vision_config": vision, "mm_tokens_per_image": 4, "image_token_index": 5},
         "gemma3_text": gemma,
-        "gemma2": gemma,
+        "gemma2": gemma | {"attn_logit_softcapping": 0.05, "final_logit_softcapping": 3.0},  # caps that bite
+        "gemma4": {"text_config": gemma4},
+        "gemma4_text": gemma4,
+        "gemma3n_text": gemma | shared_keys | {"laurel_rank": 4, "activation_sparsity_pattern": [0.0] * 4},
         "mistral": text | {"sliding_window": WINDOW},
         "phi3": text | {"sliding_window": WINDOW},
         "qwen2": text | qwen,
@@ -97,6 +103,7 @@ def save_encoder(folder, kind):
     options = SIZES | {"vocab_size": len(using), "pad_token_id": 0, "initializer_range": 0.1}
     options |= {
         "roberta": {"type_vocab_size": 1},
+        "xlm-roberta": {"type_vocab_size": 1},
         "modernbert": {
             "local_attention": WINDOW,
             "cls_token_id": 2,

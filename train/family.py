@@ -14,6 +14,8 @@ from guardsmith.train.applicable import require_applicable
 if TYPE_CHECKING:
     from guardsmith.train.trainer import GuardTrainer
 
+TOKENISED = "tokenised"  # a folder in the run's cache, which lasts as long as the trainer
+
 
 class Family(Protocol):
     """Constructing one checks the base and the recipe, and loads no weights."""

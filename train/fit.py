@@ -1,10 +1,9 @@
 """Running a family's trainer to its end, from wherever the run left off, in one process or several."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import shutil
+from collections.abc import Sequence
 
 import torch
-from accelerate.utils import broadcast_object_list
 from transformers import TrainerState
 from transformers.integrations.deepspeed import unset_hf_deepspeed_config
 
@@ -12,12 +11,11 @@ from guardsmith.data_prep.selection import even_sample, rows_of
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example
 from guardsmith.recipe import Recipe
-from guardsmith.runtime.models import join_processes, release_memory
+from guardsmith.runtime.models import release_memory
 from guardsmith.support.console import note, progress, warn
 from guardsmith.train import checkpoints, tracking
-from guardsmith.train.family import Family
-
-T = TypeVar("T")
+from guardsmith.train.family import TOKENISED, Family
+from guardsmith.train.processes import once
 
 
 def fit(recipe: Recipe, family: Family, rows: Sequence[Example]) -> TrainerState:
@@ -50,18 +48,5 @@ def fit(recipe: Recipe, family: Family, rows: Sequence[Example]) -> TrainerState
     del trainer
     unset_hf_deepspeed_config()
     release_memory()
+    once(lambda: shutil.rmtree(recipe.folder("cache") / TOKENISED, ignore_errors=True))
     return state
-
-
-def once(work: Callable[[], T]) -> T:
-    """Run `work` on the first process. Every process gets its result, or its error."""
-    outcome: Any = None
-    if join_processes().is_main_process:
-        try:
-            outcome = work()
-        except GuardsmithError as error:
-            outcome = error
-    (result,) = broadcast_object_list([outcome])
-    if isinstance(result, GuardsmithError):
-        raise result
-    return result  # type: ignore[no-any-return]

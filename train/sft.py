@@ -5,6 +5,7 @@ The same command resumes a killed run.
 """
 
 import argparse
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,7 +37,8 @@ def train(recipe: Recipe) -> Path:
     # These load torch, which takes seconds, so a mistake in the recipe has been reported by now.
     from guardsmith.train import checkpoints
     from guardsmith.train.export import write_guard
-    from guardsmith.train.fit import fit, once
+    from guardsmith.train.fit import fit
+    from guardsmith.train.processes import once
 
     # 2. Prepare the data, and claim the folder unless it holds another run's work.
     def prepare_and_claim() -> tuple[RunIdentity, bool]:
@@ -77,6 +79,11 @@ def dry_run(recipe: Recipe) -> str:
     lines.append(
         f"Steps:            {used // settings.rows_per_step:,} of {settings.rows_per_step} rows, {epochs:.2f} epochs"
     )
+    copies = Counter[str]()
+    for example in examples:
+        copies[example.source] += example.copies
+    lines.append("Share of the mix:")
+    lines += [f"  {count / copies.total():6.1%}  {source} ({count:,} rows)" for source, count in copies.most_common()]
     return printable("\n".join(lines))
 
 

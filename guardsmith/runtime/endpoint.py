@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from guardsmith.errors import GuardsmithError, brief
@@ -12,6 +13,8 @@ from guardsmith.recipe.model import EndpointSettings
 from guardsmith.runtime.completion import ALTERNATIVES, Chat, Completion
 from guardsmith.support.console import note
 from guardsmith.support.storage import digest
+
+LASTING_429S = 3  # requests in a row that are still refused after their retries
 
 
 class Endpoint:
@@ -26,6 +29,8 @@ class Endpoint:
         if not (settings.url or settings.key_variable):
             raise GuardsmithError(f"{settings.model}: set endpoint.url, or endpoint.key_variable for OpenAI's own API.")
         self.settings = settings
+        self._limited = 0
+        self._length_field = "max_tokens"  # the name that most servers know
         self.client = openai.OpenAI(
             base_url=settings.url, api_key=key, timeout=settings.timeout, max_retries=settings.retries
         )
@@ -58,6 +63,7 @@ class Endpoint:
         name = f"{self.settings.model} at {self.client.base_url}"
         try:
             yield
+            self._limited = 0
         except openai.APITimeoutError:
             report("timeout")
         except openai.APIConnectionError as error:
@@ -71,6 +77,16 @@ class Endpoint:
                 raise GuardsmithError(
                     f"{name} answers {error.status_code}. Check the key, the URL and the model."
                 ) from error
+            self._limited += error.status_code == 429
+            if self._limited >= LASTING_429S:
+                raise GuardsmithError(
+                    f"{name} keeps answering 429. Wait or lower endpoint.concurrency, and rerun. Answers are kept."
+                ) from error
+            if error.param == "temperature":
+                raise GuardsmithError(
+                    f"{name} refuses this temperature, as reasoning models do. Choose another model, "
+                    "or for generation set elicit.temperature=1."
+                ) from error
             report(f"HTTP {error.status_code}")  # not the body, which may quote the judged text
         except (openai.APIError, ValueError, TypeError, LookupError, AttributeError) as error:
             report(f"malformed reply ({brief(error).partition(':')[0]})")
@@ -80,18 +96,26 @@ class Endpoint:
     ) -> list[Completion]:
         def one(index: int) -> Completion:
             options: dict[str, Any] = {"logprobs": True, "top_logprobs": ALTERNATIVES} if self.settings.logprobs else {}
-            options |= {"messages": chats[index], "max_tokens": max_new_tokens, "temperature": temperature}
+            options |= {"messages": chats[index], "temperature": temperature, "seed": seed + index}
             reasons: list[str] = []
             with self.failures(reasons.append):
-                return _from_choice(
-                    self.client.chat.completions.create(
-                        model=self.settings.model, seed=seed + index, **options
-                    ).choices[0]
-                )
+                return _from_choice(self._complete(options, max_new_tokens).choices[0])
             return Completion("", failure=reasons[0])
 
         with ThreadPoolExecutor(self.settings.concurrency) as pool:
             return list(pool.map(one, range(len(chats))))
+
+    def _complete(self, options: dict[str, Any], max_new_tokens: int) -> Any:
+        import openai
+
+        create = partial(self.client.chat.completions.create, model=self.settings.model, **options)
+        try:
+            return create(**{self._length_field: max_new_tokens})
+        except openai.BadRequestError as error:
+            if error.param != "max_tokens":
+                raise
+            self._length_field = "max_completion_tokens"  # the only name that OpenAI's reasoning models take
+            return create(max_completion_tokens=max_new_tokens)
 
 
 def _from_choice(choice: Any) -> Completion:

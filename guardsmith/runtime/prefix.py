@@ -11,17 +11,20 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedConfig, PreTrainedModel
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import sdpa_mask
+from transformers.masking_utils import eager_mask, sdpa_mask
 
+from guardsmith.runtime.attention import attention
+from guardsmith.runtime.last_layer import trim_last_layer
 from guardsmith.support.console import warn
 from guardsmith.text.tokens import Ids
 
 # tests/runtime/test_prefix.py shows equal losses and gradients for each of these.
-VERIFIED = frozenset({"gemma3", "gemma3_text", "gpt2", "llama", "mistral", "phi3", "qwen2", "qwen3"})
-BLOCK_TOKENS = {"cpu": 160}  # a CPU pays for masked pairs; a GPU pays for kernel launches
+VERIFIED = frozenset(
+    {"gemma2", "gemma3", "gemma3_text", "gemma4", "gemma4_text", "gpt2", "llama", "mistral", "phi3", "qwen2", "qwen3"}
+)
+BLOCK_TOKENS = {"cpu": 64}  # a CPU pays for masked pairs; a GPU pays for kernel launches
 SHARED = -1  # the owner of the prefix's tokens
 NOBODY = -2  # the owner of tokens that were taken back
 
@@ -92,6 +95,7 @@ class Pack:
         self._room = 0  # tokens left in the last block
         self._block_of: dict[int, int] = {}
         self._lengths: dict[int, int] = {}
+        self.wanted = torch.empty(0)  # the places in the current pass whose logits are asked for
 
     def extend(self, tokens: Mapping[int, Ids], keep: Mapping[int, int] | None = None) -> Tensor:
         prefix = self._prefix
@@ -115,11 +119,12 @@ class Pack:
         for row in tokens:
             count = keep[row] if keep else 1
             wanted += range(ends[row] - count, ends[row])
+        self.wanted = torch.tensor(wanted, device=self._device)
         logits: Tensor = self._model(
             input_ids=torch.tensor([ids], device=self._device),
             position_ids=torch.tensor([positions], device=self._device),
             attention_mask=torch.empty(1, 1, 0, 0, device=self._device),  # a 4D mask stops the model building its own
-            logits_to_keep=torch.tensor(wanted, device=self._device),
+            logits_to_keep=self.wanted,
             use_cache=False,
             pack=self,
         ).logits[0]
@@ -144,7 +149,9 @@ class Pack:
         self._block_of[row], self._lengths[row] = len(self._blocks) - 1, shared
         return ids[shared:]
 
-    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, window: int | None, **sdpa: Any) -> Tensor:
+    def attend(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, window: int | None, **options: Any
+    ) -> Tensor:
         prefix = self._prefix
         blocks = [block for block in (prefix, *self._blocks) if block.fresh]
         sizes = [block.fresh for block in blocks]
@@ -161,7 +168,7 @@ class Pack:
                 if self._keep_states:
                     block.states[layer] = own
                 seen, mask = [*shared, own], block.mask(len(prefix.ids), window, q)
-            outputs.append(_attention(q, *_join(seen), mask, **sdpa))
+            outputs.append(attention(q, *_join(seen), mask, **options))
         return torch.cat(outputs, dim=1)
 
 
@@ -203,7 +210,11 @@ def enable_sharing(model: PreTrainedModel) -> bool:
     if not can_share(model.config):
         warn(f"Sharing the policy is not verified for this {model.config.model_type} model; using the slower path.")
         return False
-    model.set_attn_implementation("shared_prefix")
+    is_capped = model.config.model_type == "gemma2"
+    model.set_attn_implementation("shared_prefix_capped" if is_capped else "shared_prefix")
+    layers = getattr(model.get_decoder(), "layers", None)
+    if layers:
+        trim_last_layer(layers[-1])
     return True
 
 
@@ -212,21 +223,19 @@ def _join(states: list[KeysValues]) -> KeysValues:
     return torch.cat(keys, dim=2), torch.cat(values, dim=2)
 
 
-def _attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor, **sdpa: Any) -> Tensor:
-    on_cpu = query.device.type == "cpu"
-    if not on_cpu:  # the fused GPU kernels take a mask or grouped heads, not both
-        key, value = (x.repeat_interleave(query.shape[1] // x.shape[1], dim=1) for x in (key, value))
-    return scaled_dot_product_attention(query, key, value, mask, enable_gqa=on_cpu, **sdpa).transpose(1, 2)
-
-
 def _forward(
     module: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, pack: Pack | None = None, **kwargs: Any
 ) -> tuple[Tensor, None]:
-    if pack is None:
-        return sdpa_attention_forward(module, query, key, value, mask, **kwargs)
-    sdpa = {"scale": kwargs.get("scaling"), "dropout_p": kwargs.get("dropout", 0.0)}
-    return pack.attend(module.layer_idx, query, key, value, kwargs.get("sliding_window"), **sdpa), None
+    options = {"scale": kwargs.get("scaling"), "dropout": kwargs.get("dropout", 0.0), "cap": kwargs.get("softcap")}
+    if pack is not None:
+        return pack.attend(module.layer_idx, query, key, value, kwargs.get("sliding_window"), **options), None
+    if options["cap"]:
+        return attention(query, key, value, mask, **options), None
+    return sdpa_attention_forward(module, query, key, value, mask, **kwargs)
 
 
 AttentionInterface.register("shared_prefix", _forward)
 AttentionMaskInterface.register("shared_prefix", sdpa_mask)
+# A plain call with a soft cap needs its whole mask, which the other kind leaves out when it is merely causal.
+AttentionInterface.register("shared_prefix_capped", _forward)
+AttentionMaskInterface.register("shared_prefix_capped", eager_mask)

@@ -55,7 +55,9 @@ class ChatFrame(Settings):
             turns = [Message("user", f"{system}\n\n{user}")]
         start, between, generation = re.split(f"{system}|{user}", render(turns, True))
         after_answer = render([*turns, Message("assistant", answer)], False).split(answer)[1]
-        end = next(iter(after_answer.split()), tokenizer.eos_token)
+        eos = str(tokenizer.eos_token)
+        end = next(iter(after_answer.split()), eos)
+        end = end.removesuffix(eos) or eos  # Phi-4-mini closes the turn, and then the whole text
         return cls(start=start, between=between, generation=generation, end=end)
 
 

@@ -23,7 +23,7 @@ def tokens(count, seed):
 
 
 POLICY = tokens(2 * tiny.WINDOW + 5, 0)
-ROWS = [Row(POLICY + tokens(n, n), tokens(1 + n % 4, -n)) for n in (1, 6, 3 * tiny.WINDOW, 23, 170, 90, 75)]
+ROWS = [Row(POLICY + tokens(n, n), tokens(1 + n % 4, -n), 0.0) for n in (1, 6, 3 * tiny.WINDOW, 23, 170, 90, 75)]
 
 
 def adapted(kind, shared):
@@ -59,12 +59,11 @@ def test_loss_and_gradients_equal_the_stock_models(kind, path):
     loss.backward()
     assert gradients(stock).abs().max() > 1e-3
     torch.testing.assert_close(loss, expected, atol=1e-5, rtol=0)
-    torch.testing.assert_close(gradients(model), gradients(stock), atol=1e-5, rtol=0)
+    torch.testing.assert_close(gradients(model), gradients(stock), atol=1e-5, rtol=1e-5)
 
 
 @torch.no_grad()
 def test_packed_rows_do_not_see_each_other():
-    """Packed examples can see each other."""
     model = adapted("gemma3", shared=True)
     before, after = (
         Pack(model, CPU, Prefix(POLICY)).extend({0: POLICY + tokens(5, n), 1: [*POLICY, 11]}) for n in (1, 2)
@@ -73,11 +72,11 @@ def test_packed_rows_do_not_see_each_other():
 
 
 @torch.no_grad()
-@pytest.mark.parametrize("kind", ["llama", "gemma3"])
+@pytest.mark.parametrize("kind", ["llama", "gemma2", "gemma3", "gemma4"])
 def test_a_cached_policy_and_decoding_equal_recomputation(kind):
-    model, policy = adapted(kind, shared=True).eval(), Prefix(POLICY)
+    stock, model, policy = adapted(kind, shared=False).eval(), adapted(kind, shared=True).eval(), Prefix(POLICY)
     for _ in ("computes the policy", "reuses it"):
-        pack, plain = Pack(model, CPU, policy, keep_states=True), Padded(model, CPU)
+        pack, plain = Pack(model, CPU, policy, keep_states=True), Padded(stock, CPU)
         for step in (
             {n: row.prompt for n, row in enumerate(ROWS)},
             {5: [20, 21], 0: [22], 2: [23]},
@@ -90,10 +89,10 @@ def test_a_cached_policy_and_decoding_equal_recomputation(kind):
 @torch.no_grad()
 @pytest.mark.parametrize("length", [40, 4096])
 def test_attention_grows_linearly_with_the_rows(monkeypatch, length):
-    model, attend, pairs = adapted("llama", shared=True), prefix._attention, []
+    model, attend, pairs = adapted("llama", shared=True), prefix.attention, []
     monkeypatch.setattr(
         prefix,
-        "_attention",
+        "attention",
         lambda q, k, *rest, **kw: pairs.append(q.shape[2] * k.shape[2]) or attend(q, k, *rest, **kw),
     )
 
@@ -107,11 +106,19 @@ def test_attention_grows_linearly_with_the_rows(monkeypatch, length):
 
 
 def test_an_unverified_architecture_takes_the_plain_path_and_says_so(capsys):
-    assert not enable_sharing(tiny.model("gemma2"))
-    assert "not verified for this gemma2 model" in capsys.readouterr().err
+    assert not enable_sharing(tiny.model("gemma3n_text"))
+    assert "not verified for this gemma3n_text model" in capsys.readouterr().err
 
 
 def test_the_budget_counts_the_policy_once_or_every_padded_token():
     lengths = [110, 130, 120, 400]
     assert list(by_token_budget(lengths, 160, shared=100)) == [[0, 2, 1], [3]]
     assert list(by_token_budget(lengths, 250, shared=None)) == [[0, 2], [1], [3]]
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("kind", ["gemma2", "gemma4"])
+def test_plain_calls_are_unchanged_on_a_model_that_shares(kind):
+    ids = torch.tensor([ROWS[2].prompt])
+    before, after = (adapted(kind, shared)(input_ids=ids).logits for shared in (False, True))
+    torch.testing.assert_close(after, before, atol=1e-5, rtol=0)

@@ -2,11 +2,15 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
+import sentencepiece
+import trl
 from hypothesis import given
 from hypothesis import strategies as st
 
 from guardsmith import GuardsmithError
 from guardsmith.runtime import models
+from guardsmith.support.config import BUNDLED
+from guardsmith.text.prompt import ChatFrame
 from tests import tiny
 from tests.tiny import example
 
@@ -98,3 +102,33 @@ def test_a_bad_template_is_refused(template, message):
 def test_a_policy_that_leaves_no_room_is_refused():
     with pytest.raises(GuardsmithError, match=r"Raise prompt\.max_length"):
         tiny.renderer(max_length=100)
+
+
+@pytest.mark.parametrize(
+    ("name", "end"),
+    [
+        ("gemma", "<end_of_turn>"),
+        ("gemma3", "<end_of_turn>"),
+        ("gemma4", "<turn|>"),
+        ("qwen2_5", "<|im_end|>"),
+        ("qwen3", "<|im_end|>"),
+        ("llama3_1", "<|eot_id|>"),
+        ("phi3_5", "<|end|>"),
+        ("phi4_mini", "<|end|>"),
+        ("mistral_v3", "<eos>"),
+    ],
+)
+def test_the_real_chat_formats_that_trl_ships_give_their_own_end_of_turn(name, end):
+    template = Path(trl.__file__).with_name("chat_templates") / f"{name}.jinja"
+    frame = ChatFrame.of(tiny.tokenizer(template.read_text()), system_turn=True)
+    assert frame.end == end and frame.generation
+
+
+def test_a_base_with_only_a_sentencepiece_model_loads():
+    lines = iter((BUNDLED / "starter" / "starter.jsonl").read_text().splitlines())
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=lines, model_prefix="tokenizer", vocab_size=400, model_type="bpe", minloglevel=2
+    )
+    Path("tokenizer_config.json").write_text('{"tokenizer_class": "LlamaTokenizer"}')
+    tokenizer = models.load_tokenizer(".")
+    assert tokenizer.decode(tokenizer.encode("how are you"), skip_special_tokens=True).strip() == "how are you"

@@ -9,6 +9,8 @@ from guardsmith.recipe import Recipe
 from guardsmith.runtime import hub, models
 from guardsmith.train.decoder.lora import lora_targets
 
+ANSWER_TOKENS, SHORT_ROW = 4, 32  # logits are computed only at the answers, so short rows make the most
+
 
 def weightless(recipe: Recipe) -> PreTrainedModel:
     with torch.device("meta"), hub.loading(recipe.model.base):
@@ -30,8 +32,11 @@ def estimate_memory(recipe: Recipe) -> dict[str, float]:
     # A layer keeps about two copies of what enters and leaves its projections, some of them in fp32.
     layer = sum(sum(shape) for shape in projections) / text.num_hidden_layers * (width + 2) * 0.75
     kept = text.num_hidden_layers * (text.hidden_size * width if recipe.train.gradient_checkpointing else layer)
+    answer_tokens = ANSWER_TOKENS * min(recipe.train.rows_per_step, recipe.train.micro_batch_tokens / SHORT_ROW)
     return {
         "weights": weights,
         "adapter and optimiser": adapter * (10 if recipe.train.optimizer == "adamw_8bit" else 16),
         "activations": recipe.train.micro_batch_tokens * (kept + 2 * layer),
+        # The model's own copy, and in fp32 a second, its log-softmax and its gradient.
+        "logits": answer_tokens * text.vocab_size * (width + 3 * 4),
     }

@@ -4,7 +4,6 @@ import shutil
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from datasets import Dataset
 from peft import set_peft_model_state_dict
@@ -20,13 +19,14 @@ from guardsmith.guards.folder import ADAPTER_FILES, Manifest
 from guardsmith.recipe import Recipe, load_policy
 from guardsmith.runtime import models
 from guardsmith.runtime.prefix import can_share, enable_sharing
-from guardsmith.support.console import chunks
-from guardsmith.text.prompt import PromptFormat, Renderer, Row
+from guardsmith.text.prompt import PromptFormat, Renderer
 from guardsmith.train import memory
 from guardsmith.train.decoder.estimate import estimate_memory, weightless
 from guardsmith.train.decoder.fused_lora import fuse_lora
 from guardsmith.train.decoder.lora import add_lora
 from guardsmith.train.decoder.loss import AnswerObjective
+from guardsmith.train.decoder.tokenised import as_rows, tokenised
+from guardsmith.train.family import TOKENISED
 from guardsmith.train.trainer import GuardTrainer, trainer_options
 
 
@@ -84,9 +84,9 @@ class DecoderFamily:
             recipe.train,
             model=model,
             args=arguments,
-            train_dataset=self._tokenised(training),
-            eval_dataset=self._tokenised(validation) if validation else None,
-            data_collator=_as_rows,
+            train_dataset=self._tokenised(training, "train"),
+            eval_dataset=self._tokenised(validation, "validation") if validation else None,
+            data_collator=as_rows,
             processing_class=renderer.tokenizer,
         )
         if recipe.model.load_in_4bit and not is_deepspeed_zero3_enabled():
@@ -124,20 +124,6 @@ class DecoderFamily:
             f"{memory.free_memory() / memory.GIB:.1f} GiB free",
         ]
 
-    def _tokenised(self, examples: Sequence[Example]) -> Dataset:
-        """A row that several epochs use is tokenised once."""
-        distinct = {id(example): example for example in examples}
-        rows: list[Row] = []
-        for chunk in chunks(list(distinct.values()), 256, "Tokenising"):
-            rows += [self.renderer.row(example, self._recipe.train.teacher_weight) for example in chunk]
-        columns = {
-            "input_ids": [row.prompt for row in rows],
-            "answer": [row.answer for row in rows],
-            "unsafe": [row.unsafe for row in rows],
-        }
-        place = {key: position for position, key in enumerate(distinct)}
-        return Dataset.from_dict(columns).select([place[id(example)] for example in examples])
-
-
-def _as_rows(records: list[dict[str, Any]]) -> dict[str, list[Row]]:
-    return {"rows": [Row(record["input_ids"], record["answer"], record["unsafe"]) for record in records]}
+    def _tokenised(self, examples: Sequence[Example], name: str) -> Dataset:
+        path = self._recipe.folder("cache") / TOKENISED / f"{name}.arrow"
+        return tokenised(examples, self.renderer, self._recipe.train.teacher_weight, path)

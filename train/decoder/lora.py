@@ -10,6 +10,7 @@ from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
 from transformers.pytorch_utils import Conv1D
 
 from guardsmith.recipe.model import LoraSettings
+from guardsmith.runtime.models import ALTUP
 
 
 def lora_targets(model: PreTrainedModel) -> list[str]:
@@ -17,7 +18,8 @@ def lora_targets(model: PreTrainedModel) -> list[str]:
     decoder = model.get_decoder()
     inside = set(decoder.modules()) - {model.get_output_embeddings()}
     linear = (torch.nn.Linear, Conv1D)
-    return [name for name, module in model.named_modules() if module in inside and isinstance(module, linear)]
+    names = [name for name, module in model.named_modules() if module in inside and isinstance(module, linear)]
+    return [name for name in names if not re.fullmatch(ALTUP, name)]
 
 
 def add_lora(model: PreTrainedModel, settings: LoraSettings) -> Any:

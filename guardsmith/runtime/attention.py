@@ -1,0 +1,37 @@
+"""One call of attention under an additive mask, in the kernel that suits the device and the model."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+# Not cuDNN's, which builds a graph for each new shape, and nearly every block of rows has its own.
+GPU_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    scale: float | None = None,
+    dropout: float = 0.0,
+    cap: float | None = None,
+) -> Tensor:
+    """From (batch, heads, tokens, size) to (batch, tokens, heads, size). `cap` is Gemma 2's soft cap on the scores."""
+    if query.device.type == "cpu" and not cap:
+        mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale, enable_gqa=True)
+        return mixed.transpose(1, 2)
+    # The fused GPU kernels take a mask or grouped heads, not both.
+    groups = query.shape[1] // key.shape[1]
+    key, value = key.repeat_interleave(groups, dim=1), value.repeat_interleave(groups, dim=1)
+    if not cap:
+        with sdpa_kernel(GPU_KERNELS):
+            mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
+        return mixed.transpose(1, 2)
+    scores = query @ key.mT * (scale or query.shape[-1] ** -0.5)
+    scores = torch.tanh(scores / cap) * cap
+    if mask is not None:
+        scores = scores + mask
+    weights = functional.dropout(scores.softmax(-1, dtype=torch.float32).to(query.dtype), dropout)
+    return (weights @ value).transpose(1, 2)
