@@ -10,7 +10,10 @@ from guardsmith.errors import GuardsmithError
 from guardsmith.reading.limits import MAX_FILE_BYTES, Allowance, too_large
 from guardsmith.support.console import warn
 
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# An accented letter, punctuation, an emoji or another script. One stray byte must not turn all of these to nonsense.
+_UTF8_LETTER = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe2\xef\xf0][\x80-\xbf]{2}|(?:[\xc6-\xee][\x80-\xbf]{1,2}){2}")
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, or a byte that could not be decoded
 _NOT_ASCII = re.compile("[^\0-\x7f]")
 
@@ -31,7 +34,8 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
     """A byte that the encoding lacks stays as a surrogate, so that its row can be reported."""
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, no_match_encoding="utf-8")
+    candidates = UNICODE if _UTF8_LETTER.search(data) else (*UNICODE, "cp1252")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=candidates, no_match_encoding="utf-8")
     name = encoding or found["encoding"] or "utf-8"
     try:
         text = data.decode(name, "surrogateescape").removeprefix("\ufeff")
@@ -53,9 +57,9 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
 
 
 def repair(text: str) -> str:
-    """Replace what is not a character, and unify line ends."""
+    """Read stray bytes as Windows-1252, replace halves of characters, and unify line ends."""
     if not text.isascii():
-        text = SURROGATE.sub("\ufffd", text)
+        text = SURROGATE.sub(lambda found: _STRAY_BYTES.get(ord(found[0]), "\ufffd"), text)
     return re.sub("\r+\n?", "\n", text) if "\r" in text else text
 
 

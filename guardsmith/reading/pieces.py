@@ -103,5 +103,5 @@ def clean_records(raw: Iterable[Any], origin: str) -> list[Record]:
         if any(cleaned.values()):
             records.append(cleaned)
     if damaged:
-        warn(f"{origin}, {list_rows(list(damaged))}: bytes that are not text were replaced by \ufffd. See --encoding.")
+        warn(f"{origin}, {list_rows(list(damaged))}: bytes that are not text were read as cp1252. See --encoding.")
     return records

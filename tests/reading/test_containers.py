@@ -89,7 +89,7 @@ def test_prepare_notices_a_changed_shard(cli, labelled):
     assert cli(*arguments).status == 0
     assert set(pd.read_parquet("run/data/test.parquet")["file"]) == {"set/test-0.parquet"}
     frame[80:90].to_parquet("set/test-0.parquet")
-    assert "set/test-0.parquet" in cli(*arguments).err
+    assert "file contents.set" in cli(*arguments).err
 
 
 def test_every_sheet_is_read_or_named(capsys):

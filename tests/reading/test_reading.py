@@ -124,14 +124,14 @@ def test_inspect_prints_the_contract(cli):
 
 def test_a_stray_byte_is_replaced_and_reported_with_its_row(capsys):
     examples = read("text\n“naïve” — fine\nplain\n".encode() + b"caf\xe9\n")
-    assert [example.text for example in examples] == ["“naïve” — fine", "plain", "caf\ufffd"]
+    assert [example.text for example in examples] == ["“naïve” — fine", "plain", "café"]
     assert "rows.csv, row 3: bytes that are not text" in capsys.readouterr().err
 
 
 def test_a_guessed_encoding_is_announced_and_can_be_overruled(capsys):
-    content = "text\nnaïve\n".encode() + b"caf\xe9\n"
-    assert read(content)[1].text == "café" and "read as Windows-1252" in capsys.readouterr().err
-    assert read(content, encoding="utf-8")[0].text == "naïve"
+    content = "text\n„Spaß“ im Café\n".encode("cp1252")
+    assert read(content)[0].text == "„Spaß“ im Café" and "read as Windows-1252" in capsys.readouterr().err
+    assert read(b"text\ncaf\x8e\n", encoding="mac_roman")[0].text == "café"
 
 
 @pytest.mark.parametrize("text", ["é\x01\x02\x03\x04", "z̸̢̛a̷͜͝l̵̕͠g̴͘͢o ①ⓐ𝐚𝕓 ÃÂÃ 💥", "+ADw-b+AD4- ~{a~} \x1b$B", "plain " * 99])
