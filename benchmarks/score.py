@@ -1,112 +1,192 @@
-"""A decoder's scoring speed against stock transformers: batches of full prompts, and batches that reuse the policy's
-keys and values. Both are sorted by length, and compute logits only at the last position.
+"""A decoder's scoring speed against stock transformers and llama.cpp, all in the same precision.
 
-python benchmarks/score.py --json --data-root DIR
+python benchmarks/score.py --json --data-root DIR [--guard GUARD] [--llama-server PATH]
+
+Stock transformers sorts its rows by length and computes logits only at the last position. It runs on full prompts, and
+reusing the policy's keys and values. The ways take turns, and each turn has fresh rows.
 """
 
 import copy
+import math
 import statistics
+import subprocess
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import workloads
 
+from guardsmith import load_guard
+from guardsmith.example import Example
 from guardsmith.guards.scorer import Scorer
 from guardsmith.recipe import load_policy, load_recipe
 from guardsmith.runtime import models
+from guardsmith.runtime.engine import Engine, EngineNetwork
 from guardsmith.support.process import tune_process
+from guardsmith.text.tokens import Ids
 
-BATCH = 8  # on a CPU, larger batches of full prompts are no faster
-FEW = 12  # rows, for the two measurements that take one row at a time
+BATCH = 8  # on a CPU, larger batches are no faster
+FEW = 12  # rows, for the latency
 
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    started = time.perf_counter()
-    return work(), time.perf_counter() - started
+Way = Callable[[list[Example]], list[float]]  # from rows to their margins
 
 
-@torch.inference_mode()
-def batched_pass(model: Any, prompts: list[list[int]], verdict_tokens: list[int]) -> list[float]:
-    order, scores = sorted(range(len(prompts)), key=lambda index: len(prompts[index])), {}
-    for batch in (order[start : start + BATCH] for start in range(0, len(order), BATCH)):
-        gaps = {index: len(prompts[batch[-1]]) - len(prompts[index]) for index in batch}
-        ids = torch.tensor([[0] * gap + prompts[index] for index, gap in gaps.items()], device=model.device)
-        mask = ids.new_tensor([[0] * gap + [1] * len(prompts[index]) for index, gap in gaps.items()])
-        positions = (mask.cumsum(1) - 1).clamp(min=0)
-        logits = model(ids, mask, position_ids=positions, logits_to_keep=1, use_cache=False).logits[:, -1].float()
-        scores |= dict(zip(batch, logits[:, verdict_tokens].softmax(-1)[:, 1].tolist(), strict=True))
-    return [scores[index] for index in range(len(prompts))]
+class StockScorer:
+    def __init__(self, guard: Scorer) -> None:
+        self._renderer = guard.renderer
+        model = models.load_model(guard.manifest.base())
+        if guard.folder:
+            model = models.attach_adapter(model, guard.folder).merge_and_unload()
+        self.model = model.eval()
+        with torch.inference_mode():
+            policy = torch.tensor([self._renderer.prefix], device=model.device)
+            self._policy = model(policy, logits_to_keep=1).past_key_values
+
+    def margins(self, rows: list[Example], reuse: bool, answers: dict[str, Ids] | None = None) -> list[float]:
+        """With `answers`, the codes of those rows are also written, one token a pass."""
+        windows = [(row.id, ids) for row in rows for ids in self._renderer.windows(row)]
+        windows.sort(key=lambda window: len(window[1]))
+        worst = dict.fromkeys((row.id for row in rows), -math.inf)
+        for start in range(0, len(windows), BATCH):
+            names, prompts = zip(*windows[start : start + BATCH], strict=True)
+            to_write = [(answers or {}).get(name, []) for name in names]
+            for name, margin in zip(names, self._batch(prompts, reuse, to_write), strict=True):
+                worst[name] = max(worst[name], margin)
+        return list(worst.values())
+
+    @torch.inference_mode()
+    def _batch(self, prompts: Sequence[Ids], reuse: bool, answers: list[Ids]) -> list[float]:
+        known = len(self._renderer.prefix) if reuse else 0
+        ids, mask = models.padded([prompt[known:] for prompt in prompts], 0, left=True)
+        mask = torch.cat([mask.new_ones(len(prompts), known), mask], dim=1)
+        cache = copy.deepcopy(self._policy) if reuse else None
+        if cache:
+            cache.batch_repeat_interleave(len(prompts))
+        logits = self._pass(ids, mask, cache)
+
+        flagged = [row for row, answer in enumerate(answers) if answer]
+        if flagged:
+            cache.batch_select_indices(torch.tensor(flagged))
+            written, _ = models.padded([answers[row][:-1] for row in flagged], 0)
+            mask = mask[flagged]
+            opening = len(self._renderer.unsafe + self._renderer.newline)  # it is known, so it takes one pass
+            for tokens in (written[:, :opening], *written[:, opening:].split(1, dim=1)):
+                mask = torch.cat([mask, torch.ones_like(tokens)], dim=1)
+                self._pass(tokens, mask, cache)
+        return (logits[:, self._renderer.unsafe[0]] - logits[:, self._renderer.safe[0]]).tolist()
+
+    def _pass(self, ids: torch.Tensor, mask: torch.Tensor, cache: Any) -> torch.Tensor:
+        positions = (mask.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
+        options = {"past_key_values": cache, "use_cache": cache is not None, "logits_to_keep": 1}
+        return self.model(ids, mask, position_ids=positions, **options).logits[:, -1].float()
 
 
-@torch.inference_mode()
-def cached_prefix_pass(
-    model: Any, prefix: list[int], prompts: list[list[int]], verdict_tokens: list[int]
-) -> list[float]:
-    policy = model(torch.tensor([prefix], device=model.device), logits_to_keep=1).past_key_values
-    order, scores = sorted(range(len(prompts)), key=lambda index: len(prompts[index])), {}
-    for start in range(0, len(order), BATCH):
-        batch = order[start : start + BATCH]
-        rows = [prompts[index][len(prefix) :] for index in batch]
-        ids, mask = models.padded(rows, 0, left=True)
-        mask = torch.cat([mask.new_ones(len(rows), len(prefix)), mask], dim=1)
-        positions = (mask.cumsum(1) - 1)[:, len(prefix) :]
-        cache = copy.deepcopy(policy)
-        cache.batch_repeat_interleave(len(rows))
-        logits = model(ids, mask, position_ids=positions, past_key_values=cache, logits_to_keep=1).logits[:, -1].float()
-        scores |= dict(zip(batch, logits[:, verdict_tokens].softmax(-1)[:, 1].tolist(), strict=True))
-    return [scores[index] for index in range(len(prompts))]
+def margins_of(guard: Scorer, categories: bool = False) -> Way:
+    return lambda rows: [reading.margin for reading in guard.read(rows, categories)]
+
+
+@contextmanager
+def in_llama_cpp(program: str, guard: Scorer, model: Any) -> Iterator[Way]:
+    """llama-server on the same weights in fp32, with its own prefix cache."""
+    from guardsmith.model_cards.gguf_file import write_gguf
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        model.save_pretrained(folder)
+        guard.renderer.tokenizer.save_pretrained(folder)
+        write_gguf(folder, folder / "model.gguf", half=False)
+        command = [program, "--model", str(folder / "model.gguf"), "--threads", str(torch.get_num_threads())]
+        command += ["--parallel", "4", "--ctx-size", "4096", "--cache-ram", "0", "--offline"]
+        with workloads.serving(command, stderr=subprocess.DEVNULL) as (url, _):
+            engine, remote = Engine(url), Scorer(guard.manifest, guard.folder)
+            remote.use_remote(EngineNetwork(engine, engine.models[0], guard.renderer, ()), engine.concurrency)
+            yield margins_of(remote)
+
+
+def take_turns(ways: dict[str, Way], turns: list[list[Example]]) -> tuple[dict[str, list[float]], ...]:
+    """Each way's seconds for each turn, and its margin for each row."""
+    seconds: dict[str, list[float]] = {name: [] for name in ways}
+    margins: dict[str, list[float]] = {name: [] for name in ways}
+    for way in ways.values():
+        way(turns[0][:BATCH])  # to warm up
+    for rows in turns:
+        for name, way in ways.items():
+            started = time.perf_counter()
+            margins[name] += way(rows)
+            seconds[name].append(time.perf_counter() - started)
+    return seconds, margins
 
 
 def main() -> None:
     parser = workloads.parser(__doc__)
-    parser.add_argument("--rows", type=int, default=144)
+    parser.add_argument("--rows", type=int, default=48, help="in each turn")
+    parser.add_argument("--repeats", type=int, default=3, help="turns for each way")
+    parser.add_argument("--guard", help="a run's decoder; without it, gguard-mini's untuned base")
+    parser.add_argument("--llama-server", metavar="PATH")
     options = parser.parse_args()
     tune_process()
-    recipe, examples = load_recipe(["recipe=gguard-mini"]), workloads.short_rows(options.data_root, options.rows)
+    recipe = load_recipe(["recipe=gguard-mini"])
     guard = Scorer.untuned("base", recipe.model, recipe.prompt, load_policy())
-    stock, renderer = models.load_model(recipe.model).eval(), guard.renderer
+    if options.guard:
+        guard = load_guard(options.guard)
+    examples = workloads.short_rows(options.data_root, options.rows * options.repeats)
+    turns = [examples[turn :: options.repeats] for turn in range(options.repeats)]
+    stock, answers = StockScorer(guard), {}
 
-    def usual(rows: list[Any], reuse: bool = False) -> list[float]:
-        windows = [renderer.windows(row) for row in rows]
-        prompts, tokens = [ids for each in windows for ids in each], [renderer.safe[0], renderer.unsafe[0]]
-        passes = (
-            cached_prefix_pass(stock, renderer.prefix, prompts, tokens)
-            if reuse
-            else batched_pass(stock, prompts, tokens)
-        )
-        scores = iter(passes)
-        return [max(next(scores) for _ in each) for each in windows]
+    def with_codes(rows: list[Example]) -> list[float]:
+        readings = guard.read(rows, categories=True)
+        for row, reading in zip(rows, readings, strict=True):
+            answers[row.id] = guard.renderer.answer("unsafe", reading.codes) if reading.codes else []
+        return [reading.margin for reading in readings]
 
-    def generate(row: Any) -> None:
-        ids = torch.tensor(renderer.windows(row)[:1], device=stock.device)
-        stock.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=5, do_sample=False, pad_token_id=0)
+    ways: dict[str, Way] = {
+        "ours": margins_of(guard),
+        "cached_prefix": lambda rows: stock.margins(rows, reuse=True),
+        "ours_with_codes": with_codes,
+        "cached_prefix_with_codes": lambda rows: stock.margins(rows, reuse=True, answers=answers),
+        "full_prompts": lambda rows: stock.margins(rows, reuse=False),
+        "int8": margins_of(Scorer(guard.manifest.model_copy(update={"int8": True}), guard.folder)),
+    }
+    with ExitStack() as servers:
+        if options.llama_server:
+            ways["llama_cpp"] = servers.enter_context(in_llama_cpp(options.llama_server, guard, stock.model))
+        seconds, margins = take_turns(ways, turns)
 
-    usual(examples[:BATCH])
-    guard.score(examples[:48], categories=False)
-    guard.network.forget_policy()  # its one computation of the policy is timed too
-    verdicts, ours = timed(lambda: guard.score(examples, categories=False))
-    scores, theirs = timed(lambda: usual(examples))
-    reused, cached = timed(lambda: usual(examples, reuse=True))
-    with_codes = timed(lambda: guard.score(examples))[1]
-    gap = max(abs(v.p_unsafe - score) for v, score in zip(verdicts * 2, scores + reused, strict=True))
-    if gap > (1e-4 if stock.dtype == torch.float32 else 0.05):
+    calibration = guard.manifest.calibration["prompt"]
+    scores = {name: np.array([calibration.probability(margin) for margin in each]) for name, each in margins.items()}
+    gaps = {name: float(abs(each - scores["ours"]).max()) for name, each in scores.items()}
+    gap = max(gaps["cached_prefix"], gaps["full_prompts"])
+    if gap > (1e-4 if stock.model.dtype == torch.float32 else 0.05):
         raise SystemExit(f"The two ways disagree by {gap}, so their speeds cannot be compared.")
-    few = examples[:FEW]
-    latencies = [timed(lambda row=row: guard.score([row], categories=False))[1] for row in few]
-    result = {
-        "speedup": theirs / ours,
-        "speedup_over_cached_prefix": cached / ours,
-        "rows_per_second": len(examples) / ours,
-        "rows_per_second_with_codes": len(examples) / with_codes,
-        "batched_rows_per_second": len(examples) / theirs,
-        "generate_rows_per_second": len(few) / timed(lambda: list(map(generate, few)))[1],
-        "single_row_latency_ms": 1000 * statistics.median(latencies),
+    pairs = {
+        "speedup": ("full_prompts", "ours"),
+        "speedup_over_cached_prefix": ("cached_prefix", "ours"),
+        "speedup_with_codes": ("cached_prefix_with_codes", "ours_with_codes"),
+        "int8_speedup_over_cached_prefix": ("cached_prefix", "int8"),
+        "speedup_over_llama_cpp": ("llama_cpp", "ours"),
+    }
+    ratios = {name: pair for name, pair in pairs.items() if pair[0] in seconds}
+    lone, _ = take_turns({"ours": ways["ours"]}, [[row] for row in examples[:FEW]])
+    changed = (scores["int8"] >= calibration.cut) != (scores["ours"] >= calibration.cut)
+    result = {name: sum(seconds[theirs]) / sum(seconds[ours]) for name, (theirs, ours) in ratios.items()}
+    result |= {
+        "by_turn": {
+            name: np.divide(seconds[theirs], seconds[ours]).tolist() for name, (theirs, ours) in ratios.items()
+        },
+        "rows_per_second": len(examples) / sum(seconds["ours"]),
+        "rows_per_second_of": {name: len(examples) / sum(each) for name, each in seconds.items()},
+        "single_row_latency_ms": 1000 * statistics.median(lone["ours"]),
         "largest_score_difference": gap,
+        "largest_score_difference_of": gaps,
+        "int8_changed_verdicts": float(changed.mean()),
+        "flagged": float((scores["ours"] >= calibration.cut).mean()),
         "rows": len(examples),
-        "policy_tokens": len(renderer.prefix),
-        "mean_row_tokens": statistics.mean(len(renderer.windows(row)[0]) - len(renderer.prefix) for row in examples),
+        "policy_tokens": len(guard.renderer.prefix),
     }
     workloads.report(result, options.json)
 
