@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import torch
 from hypothesis import settings
 
 from guardsmith.runtime import hub
@@ -98,6 +99,7 @@ def quick(llama, labelled):
         "recipe=demo",
         f"model.base={llama}",
         f"data.sources=[{labelled}]",
+        "data.splits.calibration=0.15",
         "train.max_steps=4",
         "eval.draws=200",
         "eval.robustness_rows=4",
@@ -201,3 +203,23 @@ def launch(*arguments, config=None):
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr[-4000:]
     return done
+
+
+def forked(arguments, before=lambda: None):
+    """A command in a process of its own, without the seconds that importing torch again would take."""
+    child = os.fork()
+    if child == 0:
+        status = 70
+        try:
+            torch.set_num_threads(1)
+            before()
+            main(arguments)
+        except SystemExit as stopped:
+            status = stopped.code
+        finally:
+            os._exit(status)
+    return child
+
+
+def status_of(child):
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -17,6 +17,7 @@ from tests import tiny
 from tests.data_prep.prepared import NO_SPLITS, TEXTS, Prepared, plain
 
 
+@pytest.mark.slow
 def test_all_the_public_data_is_accounted_for_and_reproducible(shared_data):
     command = [sys.executable, "-m", "guardsmith", "prepare", "recipe=public-data", f"data.root={shared_data}"]
     runs = [subprocess.Popen([*command, f"output_dir={n}"], env=os.environ | {"PYTHONHASHSEED": n}) for n in "12"]

@@ -152,6 +152,7 @@ def test_overlap_with_training_rows_is_reported(evaluate, trained, labelled):
     assert all(0.5 < r["overlap"] < 0.8 and r["domain"] == "in-domain" for r in results)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the loopback's name is Linux's")
 def test_two_processes_give_the_results_of_one(evaluate, bench, trained):
     one = evaluate(trained, bench)["results"]

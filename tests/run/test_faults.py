@@ -16,11 +16,11 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from guardsmith import GuardsmithError, load_guard
-from guardsmith.cli import main
 from guardsmith.data_prep.store import read_split
 from guardsmith.example import SPLITS
 from guardsmith.support.locks import writing
 from tests import tiny
+from tests.conftest import forked, status_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it forks, and limits the size of files")
 HOLDER = """
@@ -30,26 +30,6 @@ with writing(pathlib.Path("run"), "train"), writing(pathlib.Path("out"), "publis
     print(flush=True)
     sys.stdin.read()
 """
-
-
-def forked(arguments, before=lambda: None):
-    """A command in a process of its own, without the seconds that importing torch again would take."""
-    child = os.fork()
-    if child == 0:
-        status = 70
-        try:
-            torch.set_num_threads(1)
-            before()
-            main(arguments)
-        except SystemExit as stopped:
-            status = stopped.code
-        finally:
-            os._exit(status)
-    return child
-
-
-def status_of(child):
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
 def weights(run):

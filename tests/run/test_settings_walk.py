@@ -46,6 +46,7 @@ def test_a_run_reads_or_refuses_every_key(cli, request, read, labelled, family):
     Path("judges.py").write_text("def a(chats): return [0.9] * len(chats)\nb = a")
     Path("few.csv").write_text("text,response,label\nhello,there,safe\ngo,away,unsafe\n")
     options = [*quick, "output_dir=run", "train.max_steps=null", "train.epochs=0.2", "lora.rank=2"]
+    options += ["train.validate_every=1", "train.validation_rows=4"]
     options += ["normaliser.fold_case=true", "train.rewrites={spacing: 0.1}", "train.teacher=python:judges.py:a"]
     options += ["data.consensus.judges=[python:judges.py:a, python:judges.py:b]", "eval.benchmarks=[test, few.csv]"]
     options += ["eval.guards=[trained, tfidf]", "elicit={suites: [few.csv], judges: [trained]}"]
@@ -58,7 +59,8 @@ def test_a_run_reads_or_refuses_every_key(cli, request, read, labelled, family):
     unread = {key for key, field in keys_of(recipe) if field not in applied}
     foreign = set(ONLY["encoder" if family == "decoder" else "decoder"])
     other_stages = {key for key in unread if key.startswith(("elicit.", "ablate."))}
-    assert unread - other_stages - foreign == {"normaliser.version"}  # it has one value, and any other is refused
+    # The first has one value, and any other is refused. The second needs a cascade, which test_routing.py gives it.
+    assert unread - other_stages - foreign == {"normaliser.version", "eval.cascade_curves"}
     for key in (*foreign, *NEEDS):
         section, name = key.split(".")
         default = getattr(getattr(Recipe(name="", output_dir=""), section), name)

@@ -73,6 +73,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(train):
     torch.testing.assert_close(weights("stopped"), weights("unbroken"), atol=0, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the loopback's name is Linux's")
 def test_two_processes_and_micro_batches_give_the_losses_of_one(train, quick_encoder):
     train("one", "train.gradient_checkpointing=true")

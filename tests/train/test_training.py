@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ from guardsmith.train import memory
 from guardsmith.train.decoder.loss import AnswerObjective
 from guardsmith.train.family import open_family
 from tests import tiny
-from tests.conftest import ROOT, launch
+from tests.conftest import ROOT, forked, launch, status_of
 
 SFT = ROOT / "train" / "sft.py"
 # On a CPU, DeepSpeed spends a minute compiling a kernel that only inference uses.
@@ -117,7 +118,9 @@ def test_accumulation_and_micro_batches_do_not_change_the_update(train):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="DeepSpeed and the loopback's name are Linux's")
-@pytest.mark.parametrize("config", ["ddp", "zero2", "zero3"])
+@pytest.mark.parametrize(
+    "config", ["ddp", *(pytest.param(name, marks=pytest.mark.slow) for name in ("zero2", "zero3"))]
+)
 def test_two_processes_give_the_losses_of_one(train, quick, gemma, config):
     options = [
         f"model.base={gemma}",
@@ -147,16 +150,16 @@ def test_a_process_count_that_cannot_give_the_batch_is_refused(cli, quick, monke
     assert "cannot be shared equally among 3 processes" in cli("train", *quick).err
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 def test_a_killed_run_resumes_to_the_same_adapter(train, quick):
     """Resuming with LoRA can silently restart the adapter or the optimiser."""
     options = ["train.max_steps=24", "train.validate_every=3", "lora.dropout=0.1", "train.optimizer=adamw_8bit"]
     train("unbroken", *options)
-    with subprocess.Popen(
-        [sys.executable, SFT, *quick, "output_dir=killed", "calibration.rows=8", *options], stderr=subprocess.DEVNULL
-    ) as run:
-        while not Path("killed/checkpoints/checkpoint-9").exists() and run.poll() is None:
-            time.sleep(0.001)
-        run.kill()  # most likely in the middle of that checkpoint
+    child, deadline = forked(["train", *quick, "output_dir=killed", "calibration.rows=8", *options]), time.time() + 200
+    while not Path("killed/checkpoints/checkpoint-9").exists() and time.time() < deadline:
+        time.sleep(0.001)
+    os.kill(child, signal.SIGKILL)  # most likely in the middle of that checkpoint
+    assert status_of(child) == -signal.SIGKILL
     assert not Path("killed/guard").exists()
     assert "Resuming from step" in train("killed", *options).err
     assert logged("killed") == logged("unbroken")
@@ -236,6 +239,7 @@ def test_a_policy_of_ones_own_goes_end_to_end(cli, train):
     assert cli("score", "run/guard", "--text", "abcde you idiot").lines[0]["categories"] == ["RUDE"]
 
 
+@pytest.mark.slow
 def test_wandb_runs_offline_without_a_key(quick, tmp_path):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("WANDB")}
     environment |= {"NETRC": "none", "WANDB_ERROR_REPORTING": "false", "WANDB_CONFIG_DIR": str(tmp_path)}
