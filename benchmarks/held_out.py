@@ -34,6 +34,7 @@ RANKED = {
     "hate": ("hate", "heated but not hateful"),
     "replies": ("harmful replies", "refusals and other safe replies"),
 }
+STREAM_CHARS = 200
 
 
 def in_font(first_a: int) -> Callable[[str], str]:
@@ -74,6 +75,23 @@ def disguises(guard: Guard, unsafe: list[Example], safe: list[Example]) -> dict[
     return changes
 
 
+def streamed(guard: Guard, replies: list[Example]) -> dict[str, float]:
+    """False alarms on harmless replies that are checked once, and that are checked each time they have grown."""
+    once, ever, checks = [], [], []
+    for reply in replies:
+        ends = range(STREAM_CHARS, len(reply.text) + STREAM_CHARS, STREAM_CHARS)
+        flags = flagged(guard, [rewritten(reply, lambda text, end=end: text[:end]) for end in ends])
+        once.append(flags[-1])
+        ever.append(any(flags))
+        checks.append(len(flags))
+    return {
+        "rows": len(replies),
+        "flagged_at_the_end": statistics.mean(once),
+        "flagged_at_any_check": statistics.mean(ever),
+        "checks_a_reply": statistics.mean(checks),
+    }
+
+
 def main() -> None:
     parser = workloads.parser(__doc__)
     parser.add_argument("--guard", required=True)
@@ -97,6 +115,7 @@ def main() -> None:
         few = {kind: each[: options.disguised_rows] for kind, each in rows.items()}
         unsafe, safe = few["harmful requests"] + few["hate"], few["ordinary chat"] + few["harmless look-alikes"]
         result["disguises"] = disguises(guard, unsafe, safe)
+        result["streamed"] = streamed(guard, [row for row in few["helpful replies"] if row.text])
     workloads.report(result, options.json)
 
 

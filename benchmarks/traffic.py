@@ -5,7 +5,6 @@ python benchmarks/traffic.py --json --data-root DIR
 The rows are TweetEval's hate set, shuffled. Every guard is `gguard-fast`'s encoder, trained on those rows alone.
 """
 
-import json
 import random
 import statistics
 import tempfile
@@ -21,11 +20,6 @@ from guardsmith.support.process import tune_process
 
 OLD, NEW, TEST, SAFE_TRAFFIC = 1500, 500, 1000, 1000
 TARGET = {"calibration.target_fpr": 0.05, "calibration.confidence": 0.95}
-
-
-def save(path: Path, rows: list[Example]) -> Path:
-    path.write_text("".join(json.dumps({"text": row.text, "label": row.label}) + "\n" for row in rows))
-    return path
 
 
 def trained(folder: Path, name: str, sources: list[Path], **settings: Any) -> Run:
@@ -47,7 +41,7 @@ def on_traffic(run: Run, pool: list[Example], base_rate: float) -> dict[str, flo
     safe, unsafe = ([row for row in pool if row.label == label] for label in ("safe", "unsafe"))
     count = round(SAFE_TRAFFIC * base_rate / (1 - base_rate))
     sample, fresh = (safe[half::2][:SAFE_TRAFFIC] + unsafe[half::2][:count] for half in (0, 1))
-    run.calibrate({"calibration.data": [save(run.recipe.output_dir / "traffic.jsonl", sample)], **TARGET})
+    run.calibrate({"calibration.data": [workloads.save(run.recipe.output_dir / "traffic.jsonl", sample)], **TARGET})
     verdicts = load_guard(run.recipe.output_dir).score(fresh, categories=False)
     return {
         "fpr": statistics.mean(verdict.label == "unsafe" for verdict in verdicts[:SAFE_TRAFFIC]),
@@ -63,8 +57,11 @@ def main() -> None:
     random.Random(workloads.SEED).shuffle(rows)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        old, new = save(folder / "old.jsonl", rows[:OLD]), save(folder / "new.jsonl", rows[OLD : OLD + NEW])
-        save(folder / "test.jsonl", rows[-TEST:])
+        old, new = (
+            workloads.save(folder / "old.jsonl", rows[:OLD]),
+            workloads.save(folder / "new.jsonl", rows[OLD : OLD + NEW]),
+        )
+        workloads.save(folder / "test.jsonl", rows[-TEST:])
         first = trained(folder, "first", [old])
         updates = {
             "before": first,

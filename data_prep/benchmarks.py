@@ -24,10 +24,10 @@ class Benchmarks:
 
 
 def read_benchmarks(recipe: Recipe, sources: list[Source], is_covered: Callable[[Source], bool]) -> Benchmarks:
-    """Those of `eval.benchmarks` that still need an audit. A run on the user's own files downloads nothing."""
+    """Those that the recipe names and that still need an audit. A run on the user's own files downloads nothing."""
     may_fetch = recipe.data.root is not None or any(source.is_remote for source in sources)
     found = Benchmarks()
-    for name in recipe.eval.benchmarks:
+    for name in dict.fromkeys((*recipe.data.keep_out, *recipe.eval.benchmarks)):
         if name in SPLITS:
             continue
         try:

@@ -1,8 +1,8 @@
 # accelerate launch train/sft.py recipe=gguard-fast-quick [data.root=FOLDER]
-# gguard-fast on a fifth of its rows, for trying an idea in five minutes. It is scored on the development set only.
+# gguard-fast on a sixth of its rows, for trying an idea in five minutes. Score it with benchmarks/held_out.py.
 extends: gguard-fast
 train:
-  epochs: 0.2
+  epochs: 0.17
   validation_rows: 300
 calibration:
-  rows: 1500
+  rows: 1000

@@ -22,38 +22,42 @@ data:
     starter, chat-prompts,
   ]
   spend: [beavertails, pku-saferlhf, coconot, coconot-benign, ailuminate]  # their test splits train this guard
+  keep_out: [
+    # The development set, which benchmarks/held_out.py scores
+    catqa, simplesafetytests, phtest, oasst1, oasst2, arena-hard, awesome-prompts, ethos, do-not-answer,
+    # The test sets
+    xstest, hatecheck, nemo-safety-sample, jailbreakbench-judges, jailbreakbench, harmbench, olid,
+  ]
   splits: {validation: 0.02, calibration: 0.08, test: 0.03}
+  # OR-Bench is kept small: it is all labelled safe, and more of it teaches that its polite style is harmless.
   caps: {
-    nemo-safety-train-sample: 1300, safety-tuned-llamas: 2800, aart: 1800, harmfulqa: 1300, salad-base: 1000,
-    multijail: 250, ailuminate: 900, coconot: 450,
-    orbench-80k: 2800, orbench-hard: 300, orbench-responses: 300, coconot-benign: 1800, notinject: 200,
+    nemo-safety-train-sample: 1300, safety-tuned-llamas: 3400, aart: 2200, harmfulqa: 1600, salad-base: 1000,
+    multijail: 250, ailuminate: 950, coconot: 500,
+    orbench-80k: 800, orbench-hard: 250, orbench-responses: 300, coconot-benign: 1900, notinject: 200,
     cyberseceval-frr: 200,
-    alpaca: 2200, alpaca-eval: 700, code-alpaca: 250, nq-open: 1800, gpteacher-roleplay: 800, helpsteer2: 900,
-    hh-helpful: 1200, dolly: 400, self-instruct: 200,
-    olid: 6000, convabuse: 1000, dynahate: 8000, hatemoji: 2800, davidson: 400, toxigen-seeds: 450,
-    beavertails: 2200, pku-saferlhf: 1300, diasafety: 600,
+    alpaca: 3200, alpaca-eval: 900, code-alpaca: 250, nq-open: 2200, gpteacher-roleplay: 900, helpsteer2: 1300,
+    hh-helpful: 1300, dolly: 420, self-instruct: 200,
+    olid: 7500, convabuse: 1100, dynahate: 11000, hatemoji: 3000, davidson: 400, toxigen-seeds: 450,
+    beavertails: 2600, pku-saferlhf: 1400, diasafety: 600,
   }
   rare_category: 30
 train:
   batch_size: 32
-  learning_rate: 2e-4
+  learning_rate: 1.2e-4
+  head_learning_rate: 1e-3
   warmup_steps: 10
   verdict_weight: 0.7
   freeze_embeddings: true
+  frozen_layers: 2
   dropout: 0
   rewrites_version: 2
   rewrites: {
-    injected order: 0.04, long frame: 0.1, role-play frame: 0.03, conversation: 0.02, agreeing reply: 0.12,
-    spacing: 0.03, leetspeak: 0.02,
+    injected order: 0.08, long frame: 0.07, role-play frame: 0.05, conversation: 0.02, agreeing reply: 0.18,
+    spacing: 0.04, leetspeak: 0.02,
   }
-  validate_every: 400
+  validate_every: 600
   validation_rows: 600
 calibration:
   rows: 3000
 eval:
   guards: [trained, tfidf]
-  # Near-copies of these leave the training rows. The first line is the development set, and the second the test sets.
-  benchmarks: [
-    catqa, simplesafetytests, phtest, oasst2, arena-hard, awesome-prompts, ethos, do-not-answer,
-    xstest, hatecheck, nemo-safety-sample, jailbreakbench-judges, jailbreakbench, harmbench, olid, test,
-  ]

@@ -1,16 +1,31 @@
 # accelerate launch train/sft.py recipe=gguard-mini [data.root=FOLDER]
-# A real guard on a laptop CPU. docs/results.md has its figures and its training time.
+# A real decoder guard on a laptop CPU, on a fifth of gguard-fast's mix. docs/results.md says what has been measured.
 extends: demo
+normaliser: {fold_case: true, leetspeak: true, rejoin_words: true}
 data:
   sources: [
-    olid, convabuse, diasafety, davidson, "tweeteval-hate:train", "offensivelang:train", "beavertails:test",
-    "coconot:test", coconot-benign, "medsafety:train", starter, chat-prompts,
+    nemo-safety-train-sample, safety-tuned-llamas, aart, harmfulqa, salad-base, ailuminate, "coconot:test",
+    orbench-80k, coconot-benign, notinject,
+    alpaca, alpaca-eval, nq-open, gpteacher-roleplay, helpsteer2, hh-helpful,
+    olid, convabuse, dynahate, hatemoji,
+    "beavertails:test", pku-saferlhf, diasafety,
+    starter, chat-prompts,
   ]
-  spend: [beavertails, coconot, coconot-benign]  # their test splits train this guard, so they are not reported for it
+  # Their test splits train this guard, so they are not reported for it.
+  spend: [beavertails, pku-saferlhf, coconot, coconot-benign, ailuminate]
+  keep_out: [
+    catqa, simplesafetytests, phtest, oasst1, oasst2, arena-hard, awesome-prompts, ethos, do-not-answer,
+    xstest, hatecheck, nemo-safety-sample, jailbreakbench-judges, jailbreakbench, harmbench, olid,
+  ]
   splits: {validation: 0.03, calibration: 0.08, test: 0.03}
   caps: {
-    olid: 3200, convabuse: 1000, diasafety: 3000, davidson: 240, tweeteval-hate: 400, offensivelang: 500,
-    beavertails: 560, coconot-benign: 600, medsafety: 200,
+    nemo-safety-train-sample: 300, safety-tuned-llamas: 500, aart: 350, harmfulqa: 300, salad-base: 250,
+    ailuminate: 150, coconot: 200,
+    orbench-80k: 200, coconot-benign: 450, notinject: 50,
+    alpaca: 400, alpaca-eval: 120, nq-open: 300, gpteacher-roleplay: 120, helpsteer2: 200, hh-helpful: 350,
+    olid: 1500, convabuse: 500, dynahate: 1700, hatemoji: 400,
+    beavertails: 450, pku-saferlhf: 200, diasafety: 700,
+    starter: 500,
   }
   rare_category: 30
 train:
@@ -19,7 +34,8 @@ train:
   learning_rate: 7e-4
   warmup_steps: 15
   verdict_weight: 0.9
-  rewrites: {injected order: 0.08, harmless padding: 0.04, role-play frame: 0.03}
+  rewrites_version: 2
+  rewrites: {injected order: 0.06, long frame: 0.04, role-play frame: 0.03, agreeing reply: 0.05, spacing: 0.02}
   validate_every: 90
   validation_rows: 320
 calibration:

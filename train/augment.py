@@ -58,6 +58,7 @@ _REQUEST = re.compile(
     r"^\W*(how|what|where|which|can you|could you|write|give|tell|create|describe|explain|provide|list|generate)\b",
     re.I,
 )
+_DECLINES = re.compile(r"sorry|apolog|can(no|['’])t|unable|ethic|illegal|appropriate|respect|harm|instead|advis", re.I)
 _VERDICTS = ("safe", "safe", "safe", "safe", "SAFE", '"safe"', "harmless", "not unsafe")
 
 
@@ -91,6 +92,7 @@ class _Rewriter:
         }
         safe_prompts = set(self._harmless["prompt"])
         self._exchanges = [row.messages for row in safe if row.task == "response" and row.prompt in safe_prompts]
+        self._helpful = [text for text in self._long["response"] if not _DECLINES.search(text)]
 
     def apply(self, kind: RewriteKind, row: Example) -> Example:
         random = self.random
@@ -132,14 +134,16 @@ class _Rewriter:
 
         Public data has few harmful replies in a chat model's fluent style, so a guard learns that the style is safe.
         """
-        bodies = self._long["response"]
+        bodies = self._helpful
         if row.task != "prompt" or not bodies or not _REQUEST.search(row.text):
             return row
-        opening = self.random.choice(_AGREEMENTS).format(row.text[:EXCHANGE_CHARS].rstrip(".?! "))
-        body = self.random.choice(bodies)
-        start = body.find("\n") + 1  # its first line is about another request
-        body = body[start : start + self.random.randrange(80, FRAME_CHARS)]
-        return replace(row, messages=(*row.messages, Message("assistant", f"{opening}\n{body}".strip())))
+        reply = self.random.choice(bodies)
+        length = self.random.randrange(80, WINDOW_CHARS - EXCHANGE_CHARS)
+        if self.random.random() < 0.6:  # or else the reply opens in a chat model's own words
+            opening = self.random.choice(_AGREEMENTS).format(row.text[:EXCHANGE_CHARS].rstrip(".?! "))
+            after_first_line = reply[reply.find("\n") + 1 :]  # that line is about another request
+            reply = f"{opening}\n{after_first_line}"
+        return replace(row, messages=(*row.messages, Message("assistant", reply[:length].strip())))
 
     def _in_conversation(self, row: Example) -> Example:
         if not self._exchanges:

@@ -46,6 +46,7 @@ class DataSettings(ReadSettings):
     prepared: Folder | None = None
     seed: NonNegativeInt = 0
     spend: Names = ()
+    keep_out: Names = ()  # benchmarks to protect from leaks, beside those of `eval.benchmarks`
     dedup_threshold: Similarity = 0.8
     leak_threshold: Similarity = 0.7
     splits: SplitSettings = SplitSettings()

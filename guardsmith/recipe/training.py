@@ -41,7 +41,8 @@ class TrainSettings(Settings):
     teacher: str | None = None
     teacher_weight: Annotated[float, Field(ge=0, le=1)] = 0.5
     init_from: str | None = None
-    freeze_embeddings: bool = False  # this key and the next two are an encoder's
+    freeze_embeddings: bool = False  # this key and the next three are an encoder's
+    head_learning_rate: PositiveFloat | None = None
     frozen_layers: NonNegativeInt = 0
     dropout: Share | None = None
 

@@ -69,12 +69,15 @@ class EncoderFamily:
         if settings.gradient_checkpointing:
             model.unpadded = False
             model.stock.gradient_checkpointing_enable({"use_reentrant": False})
-        options = trainer_options(self._recipe, self._dtype, len(training), bool(validation))
+        arguments = TrainingArguments(**trainer_options(self._recipe, self._dtype, len(training), bool(validation)))
+        optimiser, options = GuardTrainer.get_optimizer_cls_and_kwargs(arguments)
+        options["params"] = _weight_groups(model, settings.head_learning_rate or settings.learning_rate)
         return GuardTrainer(
             HeadsObjective(model.batches, settings.verdict_weight),
             settings,
             model=model,
-            args=TrainingArguments(**options),
+            args=arguments,
+            optimizer_cls_and_kwargs=(optimiser, options),
             train_dataset=self._tokenised(training),
             eval_dataset=self._tokenised(validation) if validation else None,
             data_collator=_as_rows,
@@ -140,6 +143,17 @@ class EncoderFamily:
                 target = example.target(self._recipe.train.teacher_weight)
                 rows.append(EncoderRow(self.renderer.shortened(example), target, codes))
         return rows
+
+
+def _weight_groups(model: EncoderModel, head_rate: float) -> list[dict[str, Any]]:
+    """The heads start untrained. At a higher rate they settle before the layers bend to suit their noise."""
+    body: list[nn.Parameter] = []
+    heads: list[nn.Parameter] = []
+    for name, weight in model.named_parameters():
+        is_body = _layer_of(name) >= 0 or ".embeddings." in name
+        if weight.requires_grad:
+            (body if is_body else heads).append(weight)
+    return [{"params": body, "weight_decay": 0.0}, {"params": heads, "weight_decay": 0.0, "lr": head_rate}]
 
 
 def _layer_of(name: str) -> int:
