@@ -61,7 +61,7 @@ def score(guard: str | None, base: str, by_length: dict[int, list[str]], batch: 
 
 
 def train(ours: bool, rows: list[Example]) -> float:
-    """Rows a second. The stock trainer gets the same tokens, frozen embeddings and dropout, and groups by length."""
+    """Rows a second. The stock trainer gets the same tokens, frozen weights and dropout, and groups by length."""
     import transformers
 
     from guardsmith.train.family import open_family
@@ -77,6 +77,7 @@ def train(ours: bool, rows: list[Example]) -> float:
                 recipe.model.base, hidden_dropout_prob=0, attention_probs_dropout_prob=0
             )
             model.base_model.embeddings.requires_grad_(False)
+            model.base_model.encoder.layer[: recipe.train.frozen_layers].requires_grad_(False)
             arguments = transformers.TrainingArguments(
                 folder,
                 num_train_epochs=1,

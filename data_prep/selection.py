@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
 from guardsmith.data_prep.store import read_manifest, read_split
@@ -20,10 +20,13 @@ def rows_of(recipe: Recipe, split: Split) -> list[Example]:
     return [example for example in read_split(folder, split) if example.source not in recipe.train.leave_out]
 
 
-def even_sample(examples: Sequence[Example], limit: int, seed: int) -> list[Example]:
+def even_sample(
+    examples: Sequence[Example], limit: int, seed: int, caps: Mapping[str, int | None] | None = None
+) -> list[Example]:
     """At most `limit` rows, drawn from the sources in turn so that no large one decides alone."""
     by_source = defaultdict(list)
     for example in random.Random(seed).sample(examples, len(examples)):
         by_source[example.source].append(example)
-    rounds = zip_longest(*by_source.values())
+    caps = caps or {}
+    rounds = zip_longest(*(rows[: caps.get(source)] for source, rows in by_source.items()))
     return [example for turn in rounds for example in turn if example][:limit]

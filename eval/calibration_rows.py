@@ -14,7 +14,7 @@ from guardsmith.support.console import warn
 def calibration_rows(recipe: Recipe, settings: CalibrationSettings) -> list[Example]:
     """Traffic is taken whole. Its duplicates and its base rate are what the guard will meet."""
     if not settings.data:
-        return even_sample(rows_of(recipe, "calibration"), settings.rows, recipe.seed)
+        return even_sample(rows_of(recipe, "calibration"), settings.rows, recipe.seed, settings.caps)
     # The files are read as the training files were, but for what the calibration's own keys say.
     reading = {key: getattr(settings, key) or getattr(recipe.data, key) for key in ReadSettings.model_fields}
     rows: list[Example] = []

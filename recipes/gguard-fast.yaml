@@ -52,7 +52,7 @@ train:
   dropout: 0
   rewrites_version: 2
   rewrites: {
-    injected order: 0.08, long frame: 0.07, role-play frame: 0.05, conversation: 0.02, agreeing reply: 0.18,
+    injected order: 0.08, long frame: 0.07, role-play frame: 0.06, conversation: 0.02, agreeing reply: 0.18,
     spacing: 0.04, leetspeak: 0.02,
   }
   validate_every: 600

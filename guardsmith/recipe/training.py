@@ -54,6 +54,7 @@ class TrainSettings(Settings):
 class CalibrationSettings(ReadSettings):
     data: Names = ()  # labelled traffic; without it, the calibration split
     rows: PositiveInt = 10_000  # of the calibration split
+    caps: dict[str, PositiveInt | None] = Field(default_factory=dict)  # on each source's rows of that split
     prevalence: Rate | None = None
     target_fpr: Rate | None = None
     target_recall: Rate | None = None

@@ -7,6 +7,8 @@ import pytest
 
 from guardsmith import load_guard
 from guardsmith.data_prep.store import read_split
+from guardsmith.eval.calibration_rows import calibration_rows
+from guardsmith.recipe import load_recipe
 from tests import tiny
 
 
@@ -94,3 +96,11 @@ def test_a_category_can_have_a_lower_or_a_higher_threshold(cli, run):
         return [v.label for v in load_guard(run).score(["abcde you idiot", "abcde thank you"], categories=False)]
 
     assert (labels(1e-9), labels(0.4), labels(1)) == (["unsafe", "unsafe"], ["unsafe", "safe"], ["safe", "safe"])
+
+
+def test_caps_thin_a_sources_calibration_rows(cli, quick, labelled):
+    options = [*quick, f"data.sources=[{labelled}, starter]", "calibration.caps={starter: 5}"]
+    assert cli("prepare", *options).status == 0
+    recipe = load_recipe(options)
+    sources = [row.source for row in calibration_rows(recipe, recipe.calibration)]
+    assert sources.count("starter") == 5 and sources.count("rows") > 30
