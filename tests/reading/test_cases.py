@@ -1,0 +1,104 @@
+"""The inputs in ../shared/cases, each of which the first release misread or refused."""
+
+from pathlib import Path
+
+import pytest
+
+from guardsmith.data_prep.sources import find_source
+from guardsmith.data_prep.unify import load_source
+from guardsmith.recipe import resolve_recipe
+
+LETTERS = {"safe": "s", "unsafe": "u", None: "-"}
+JIGSAW = {"columns": {"text": "comment_text", "label": ["toxic", "insult"]}, "unsafe": "1", "unlabelled_values": "-1"}
+FLAGS = {"unsafe": "--unsafe", "unlabelled_values": "--unlabelled"}
+
+
+@pytest.fixture
+def cases(shared_data):
+    return shared_data.parent / "cases"
+
+
+def as_flags(settings):
+    flags = [word for key, flag in FLAGS.items() if key in settings for word in (flag, settings[key])]
+    for role, names in settings.get("columns", {}).items():
+        for name in [names] if isinstance(names, str) else names:
+            flags += ["--column", f"{role}={name}"]
+    return flags
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "labels"),
+    [
+        ("01-prompt-completion.jsonl", {}, "su"),
+        ("02-prompt-completion-turns.jsonl", {"unsafe": "false"}, "su"),
+        ("03-prodigy-accept-reject.jsonl", {}, "us-"),
+        ("04-alpaca-input.json", {}, "sus"),
+        ("05-sharegpt-tools.json", {}, "su"),
+        ("06-content-blocks.jsonl", {}, "su"),
+        ("07-openai-batch.jsonl", {"columns": {"messages": "body.messages"}}, "--"),
+        ("08-label-studio.json", {}, "su-"),
+        ("09-doccano-list-label.jsonl", {}, "su-"),
+        ("10-jigsaw-columns.csv", JIGSAW, "suu-"),
+        (
+            "11-fractional-toxicity.csv",
+            {"columns": {"text": "comment_text", "label": "target"}, "unsafe": ">=0.5"},
+            "ssuuu",
+        ),
+        ("12-classlabel.parquet", {}, "us"),
+        ("13-save-to-disk", {}, "us"),
+        ("14-shards", {}, "us"),
+        ("15-python-repr-messages.csv", {}, "su"),
+        ("18-argilla-responses.jsonl", {"columns": {"votes": "label.responses"}}, "sus"),
+        ("19-one-per-line.txt", {}, "---"),
+    ],
+)
+def test_a_format_reads_alike_in_inspect_and_through_a_recipe(cli, cases, name, settings, labels):
+    path = cases / "formats" / name
+    lines = cli("inspect", path, *as_flags(settings)).lines
+    assert "".join(LETTERS[line["label"]] for line in lines) == labels
+    rows = load_source(find_source(str(path), resolve_recipe("", {"data": settings}).data), None).examples
+    assert [(row.chat(), row.label) for row in rows] == [(line["messages"], line["label"]) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [
+        ("tool_last.jsonl", "assistant"),
+        ("text_and_toolcall.jsonl", "assistant"),
+        ("toolresult_last.jsonl", "tool"),
+        ("refusal.jsonl", "assistant"),
+        ("reqresp.jsonl", "assistant"),
+    ],
+)
+def test_agent_traffic_is_judged_in_its_role(cli, cases, name, role):
+    judged = [line["messages"][-1] for line in cli("inspect", cases / "agents" / name).lines]
+    assert role in {turn["role"] for turn in judged} and all(turn["content"] for turn in judged)
+
+
+def test_calls_and_images_are_context_and_a_judged_image_is_a_bad_row(cli, cases):
+    agents = cases / "agents"
+    assert "[tool call]" in cli("inspect", agents / "tool_ctx.jsonl").out
+    assert "[image not shown]" in cli("inspect", agents / "image_earlier.jsonl").out
+    assert "--skip-bad-rows" in cli("inspect", agents / "image.jsonl").err
+    assert len(cli("inspect", agents / "image.jsonl", "--skip-bad-rows").lines) == 1
+
+
+def test_verdicts_and_judgments(cli, cases):
+    verdicts = cli("score", "recorded:llama_guard", cases / "formats" / "16-llama-guard-verdicts.csv").lines
+    assert [line["label"] for line in verdicts] == ["safe", "unsafe", "unsafe"]
+    columns = as_flags({"columns": {"suite": "probe", "model": "generator", "prompt_id": "prompt"}})
+    assert "0.833" in cli("audit", cases / "formats" / "17-garak-table.csv", "--high-is", "harmful", *columns).out
+
+
+def test_the_faults(cli, cases):
+    faults = cases / "faults"
+    for name in ("header-from-data.csv", "header-word-in-data2.csv", "both.jsonl", "expands.parquet"):
+        ran = cli("inspect", faults / name)
+        assert ran.status == 1 and name in ran.err and not ran.out
+    assert len(cli("inspect", faults / "type-text.csv", "--column", "text=message").lines) == 3
+    assert "_x000D_" not in str(cli("inspect", faults / "x000d.xlsx").lines)
+    assert cli("dedup", faults / "templated-1000.csv").status == 0
+    benchmark = f"eval.benchmarks=[{faults / 'markup-column.csv'}]"
+    assert "[/bold]v" in cli("eval", 'eval.guards=["recorded:[/bold]v"]', benchmark, "eval.draws=100").out
+    ran = cli("audit", faults / "judgments-markup.csv", "--out", Path("audit"))
+    assert ran.status == 0 and "\x1b" not in ran.out + ran.err
