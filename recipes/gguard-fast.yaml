@@ -59,5 +59,10 @@ train:
   validation_rows: 600
 calibration:
   rows: 3000
+  # Most chat is harmless, so the sources with many unsafe rows give few of those that set the threshold.
+  caps: {
+    nemo-safety-train-sample: 30, safety-tuned-llamas: 40, aart: 15, harmfulqa: 15, salad-base: 15, multijail: 5,
+    ailuminate: 10, coconot: 20, olid: 60, convabuse: 60, dynahate: 40, hatemoji: 30, davidson: 10, toxigen-seeds: 15,
+  }
 eval:
   guards: [trained, tfidf]

@@ -9,6 +9,7 @@ from guardsmith.data_prep.unify import load_source
 from guardsmith.recipe import resolve_recipe
 
 LETTERS = {"safe": "s", "unsafe": "u", None: "-"}
+RATERS = {"columns": {"text": "comment_text", "label": "target"}, "unsafe": ">=0.5"}
 JIGSAW = {"columns": {"text": "comment_text", "label": ["toxic", "insult"]}, "unsafe": "1", "unlabelled_values": "-1"}
 FLAGS = {"unsafe": "--unsafe", "unlabelled_values": "--unlabelled"}
 
@@ -39,11 +40,7 @@ def as_flags(settings):
         ("08-label-studio.json", {}, "su-"),
         ("09-doccano-list-label.jsonl", {}, "su-"),
         ("10-jigsaw-columns.csv", JIGSAW, "suu-"),
-        (
-            "11-fractional-toxicity.csv",
-            {"columns": {"text": "comment_text", "label": "target"}, "unsafe": ">=0.5"},
-            "ssuuu",
-        ),
+        ("11-fractional-toxicity.csv", RATERS, "ssuuu"),
         ("12-classlabel.parquet", {}, "us"),
         ("13-save-to-disk", {}, "us"),
         ("14-shards", {}, "us"),
