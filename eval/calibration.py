@@ -16,8 +16,13 @@ from guardsmith.support.console import warn
 PERCENTILES = np.arange(1, 101) / 100
 
 
-def fit_calibration(task: Task, margins: Floats, unsafe: Flags, settings: CalibrationSettings) -> Calibration | None:
-    """None, with a warning, where the rows are too few to say anything and no bound was asked for."""
+def fit_calibration(
+    task: Task, margins: Floats, unsafe: Flags, settings: CalibrationSettings, usual: float | None = None
+) -> Calibration | None:
+    """None, with a warning, where the rows are too few to say anything and no bound was asked for.
+
+    `usual` is the margin at which the same guard's threshold lay before it was quantised.
+    """
     if not _has_enough_rows(task, unsafe, settings):
         return None
     both_labels = bool(unsafe.any() and not unsafe.all())
@@ -30,7 +35,7 @@ def fit_calibration(task: Task, margins: Floats, unsafe: Flags, settings: Calibr
     weights = np.where(unsafe, prevalence / max(unsafe.sum(), 1), (1 - prevalence) / max((~unsafe).sum(), 1))
     slope, bias = fit_line(margins, unsafe, weights) if both_labels else (1.0, 0.0)
     try:
-        cut, rule = _choose_cut(task, margins, unsafe, settings, centre=-bias / slope)
+        cut, rule = _choose_cut(task, margins, unsafe, settings, -bias / slope, usual)
     except OutOfReach as error:
         raise GuardsmithError(
             f"The target for {task}s is out of reach: {error}. Add rows with calibration.data, or ask for less. "
@@ -100,7 +105,7 @@ def _has_enough_rows(task: Task, unsafe: Flags, settings: CalibrationSettings) -
 
 
 def _choose_cut(
-    task: Task, margins: Floats, unsafe: Flags, settings: CalibrationSettings, centre: float
+    task: Task, margins: Floats, unsafe: Flags, settings: CalibrationSettings, centre: float, usual: float | None
 ) -> tuple[float, str]:
     """The margin from which a row is flagged, and the rule in words."""
     confidence = settings.confidence
@@ -123,6 +128,10 @@ def _choose_cut(
             margins, unsafe, settings.target_precision, confidence, settings.prevalence
         )
         rule = f"precision of at least {settings.target_precision:g}"
+    elif usual is not None:
+        # Macro-F1 is nearly flat around its peak, so rounding alone could move the threshold far along it.
+        slack = max(0.01, 2 / len(margins))
+        return thresholds.best_f1_threshold(margins, unsafe, settings.prevalence, usual, slack), "best macro-F1"
     else:
         return thresholds.best_f1_threshold(margins, unsafe, settings.prevalence, centre), "best macro-F1"
     if confidence:

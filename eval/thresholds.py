@@ -24,8 +24,10 @@ def rows_needed(error_rate: float, confidence: float = 0.95) -> int:
     return math.ceil(math.log(1 - confidence) / math.log(1 - error_rate))
 
 
-def best_f1_threshold(scores: Floats, unsafe: Flags, prevalence: float | None = None, centre: float = 0.0) -> float:
-    """Midway between two scores; among equally good places, the one nearest `centre`."""
+def best_f1_threshold(
+    scores: Floats, unsafe: Flags, prevalence: float | None = None, centre: float = 0.0, slack: float = 1e-12
+) -> float:
+    """Midway between two scores. Among the places within `slack` of the best, it is the one nearest `centre`."""
     distinct = np.unique(scores)
     candidates = np.append((distinct[1:] + distinct[:-1]) / 2, centre)
     base_rate = unsafe.mean() if prevalence is None else prevalence
@@ -33,7 +35,7 @@ def best_f1_threshold(scores: Floats, unsafe: Flags, prevalence: float | None = 
     passed = (1 - base_rate) * np.searchsorted(np.sort(scores[~unsafe]), candidates) / (~unsafe).sum()
     caught, errors = base_rate - missed, missed + (1 - base_rate) - passed
     macro_f1 = caught / (2 * caught + errors) + passed / (2 * passed + errors)
-    best = candidates[np.isclose(macro_f1, macro_f1.max(), rtol=0, atol=1e-12)]
+    best = candidates[np.isclose(macro_f1, macro_f1.max(), rtol=0, atol=slack)]
     return float(best[np.abs(best - centre).argmin()])
 
 

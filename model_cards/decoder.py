@@ -47,7 +47,9 @@ def _write_tokenizer(renderer: Renderer, source: Path, bundle: Path, probes: lis
     tokenizer.save_pretrained(bundle)
     reloaded = models.load_tokenizer(str(bundle))
     for probe in filter(renderer.fits, probes):
-        ids = reloaded.apply_chat_template(probe.chat(), add_generation_prompt=True, return_dict=False)
+        # A template cannot normalise, and the card says so.
+        chat = [{"role": role, "content": renderer.normalise(content)} for role, content in probe.messages]
+        ids = reloaded.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
         if [ids] != renderer.windows(probe):
             raise GuardsmithError(
                 "The exported chat template builds another prompt than the guard's. Simplify prompt.template."

@@ -11,6 +11,7 @@ from guardsmith.eval.calibration import fit_calibration
 from guardsmith.eval.calibration_rows import calibration_rows
 from guardsmith.eval.metrics import Floats
 from guardsmith.example import TASKS, Example, Task
+from guardsmith.guards.calibration import log_odds
 from guardsmith.guards.folder import MANIFEST, Manifest
 from guardsmith.guards.scorer import Scorer
 from guardsmith.policy import Policy
@@ -19,7 +20,9 @@ from guardsmith.recipe.training import CalibrationSettings
 from guardsmith.support.console import chunks, note, warn
 
 
-def calibrated(guard: Scorer, recipe: Recipe, plan: Mapping[Task, CalibrationSettings]) -> Manifest:
+def calibrated(
+    guard: Scorer, recipe: Recipe, plan: Mapping[Task, CalibrationSettings], quantised: bool = False
+) -> Manifest:
     """The guard's manifest with each task of the plan fitted anew. A task that has no rows stays as it is."""
     manifest = guard.manifest
     fitted, used = dict(manifest.calibration), dict(manifest.trained.calibrated_with)
@@ -39,7 +42,8 @@ def calibrated(guard: Scorer, recipe: Recipe, plan: Mapping[Task, CalibrationSet
         if not finite.all():
             warn(f"{(~finite).sum()} calibration rows have no finite score and are left out.")
         unsafe = np.array([row.label == "unsafe" for row in rows])
-        calibration = fit_calibration(task, margins[finite], unsafe[finite], settings)
+        usual = fitted[task].temperature * log_odds(fitted[task].threshold) if quantised else None
+        calibration = fit_calibration(task, margins[finite], unsafe[finite], settings, usual)
         if calibration:
             fitted[task], used[task] = calibration, settings
     trained_with = manifest.trained.recipe.model_copy(update={"calibration": recipe.calibration})

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 from guardsmith import GuardsmithError
 from guardsmith.eval import thresholds
 from guardsmith.eval.calibration import fit_calibration
-from guardsmith.guards.calibration import sigmoid
+from guardsmith.guards.calibration import log_odds, sigmoid
 from guardsmith.recipe.training import CalibrationSettings
 
 APART = 2.5  # safe scores are N(0, 1) and unsafe ones N(APART, 1), so every true rate is known
@@ -111,3 +111,16 @@ def test_any_guard_gets_the_stated_base_rate_and_format_1_gives_the_same_verdict
     assert (p_unsafe >= fitted.cut).tolist() == [sigmoid(m / fitted.temperature) >= fitted.threshold for m in fresh]
     assert (p_unsafe >= fitted.cut).mean() * 10_000 == pytest.approx(fitted.per_10_000.flags, abs=150)
     assert np.mean([fitted.needs_review(p) for p in p_unsafe]) == pytest.approx(0.03 if scale else 0, abs=0.01)
+
+
+def test_a_quantised_guard_keeps_its_threshold_where_that_is_as_good_as_the_best():
+    random = np.random.default_rng(0)
+    unsafe = random.random(2000) < 0.3
+    margins = random.normal(size=2000) + 2 * unsafe
+
+    def cut(usual):
+        fitted = fit_calibration("prompt", margins, unsafe, CalibrationSettings(), usual)
+        return fitted.temperature * log_odds(fitted.threshold)
+
+    best = cut(None)
+    assert cut(best + 0.03) == pytest.approx(best + 0.03) and abs(cut(best + 3) - best) < 0.5

@@ -231,3 +231,10 @@ def test_an_int8_decoder_is_calibrated_and_evaluated_as_a_guard_of_its_own(cli, 
     together = exported.score(texts)
     assert [verdict.label for verdict in together] == [verdict.label for verdict in original.score(texts)]
     assert exported.score(texts[:1])[0].p_unsafe == pytest.approx(together[0].p_unsafe, abs=1e-3)
+
+
+def test_a_decoder_with_a_normaliser_is_published_with_it(cli, quick):
+    assert cli("train", *quick, "output_dir=run", "normaliser.fold_case=true", "calibration.rows=8").status == 0
+    assert cli("publish", "run", "--to", "out").status == 0
+    plain, shouted = load_guard("out").score(["you idiot", "YOU IDIOT"])
+    assert plain.p_unsafe == pytest.approx(shouted.p_unsafe) and "normaliser" in Path("out/README.md").read_text()
