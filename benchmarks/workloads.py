@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import os
 import platform
 import random
@@ -28,6 +29,7 @@ from guardsmith.recipe.reading import ReadSettings
 from guardsmith.support.config import dump_yaml
 
 SEED = 0
+logging.getLogger("DeepSpeed").disabled = True  # it writes to standard output, where the JSON goes
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -88,4 +88,5 @@ def _add_tokenizer(writer: gguf.GGUFWriter, bundle: Path, size: int) -> None:
 
 def _interleaved(tensor: torch.Tensor, head_size: int) -> torch.Tensor:
     """transformers rotates a head's first half against its second, and llama.cpp rotates neighbours."""
-    return tensor.unflatten(0, (-1, 2, head_size // 2)).transpose(1, 2).reshape(tensor.shape)
+    halves = tensor.reshape(-1, 2, head_size // 2, *tensor.shape[1:])
+    return halves.transpose(1, 2).reshape(tensor.shape)
