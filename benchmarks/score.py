@@ -100,8 +100,7 @@ def in_llama_cpp(program: str, guard: Scorer, model: Any) -> Iterator[Way]:
         model.save_pretrained(folder)
         guard.renderer.tokenizer.save_pretrained(folder)
         write_gguf(folder, folder / "model.gguf", half=False)
-        command = [program, "--model", str(folder / "model.gguf"), "--threads", str(torch.get_num_threads())]
-        command += ["--parallel", "4", "--ctx-size", "4096", "--cache-ram", "0", "--offline"]
+        command = workloads.llama_server(Path(program), folder / "model.gguf", torch.get_num_threads())
         with workloads.serving(command, stderr=subprocess.DEVNULL) as (url, _):
             engine, remote = Engine(url), Scorer(guard.manifest, guard.folder)
             remote.use_remote(EngineNetwork(engine, engine.models[0], guard.renderer, ()), engine.concurrency)

@@ -81,6 +81,11 @@ def long_rows(root: Path | None, count: int) -> list[Example]:
     ]
 
 
+def llama_server(program: Path, model: Path, threads: int) -> list[str]:
+    slots = ["--parallel", "4", "--ctx-size", "4096", "--cache-ram", "0"]
+    return [str(program), "--model", str(model), "--threads", str(threads), *slots, "--offline"]
+
+
 @contextmanager
 def serving(command: list[str], **options: Any) -> Iterator[tuple[str, subprocess.Popen]]:
     """Run a server on a free port of the loopback, and give its address once `/health` answers."""
