@@ -22,10 +22,12 @@ from guardsmith.reading.examples import read_examples
 from guardsmith.recipe import Recipe
 from guardsmith.runtime import models
 from guardsmith.support.config import BUNDLED, dump_yaml
-from guardsmith.support.console import note
+from guardsmith.support.console import note, warn
 from guardsmith.support.storage import save_record, write_text
 from guardsmith.text.tokens import control_tokens
 from guardsmith.train.calibration import calibrated
+
+TOLERABLE_LOSS = 0.02  # of macro-F1, to quantising
 
 
 def write_bundle(recipe: Recipe, bundle: Path, location: str, options: ExportOptions) -> None:
@@ -110,6 +112,10 @@ def _evaluate(original: Scorer, bundle: Path, recipe: Recipe, folder: Path) -> P
     evaluation = evaluate_guards(recipe, [exported, original, *others], folder)
     if any(failure.guard == exported.name for failure in evaluation.failures):
         raise GuardsFailedError(evaluation)
+    for pair in evaluation.comparisons:
+        loss = -(pair.difference.value or 0)
+        if pair.other == original.name and loss > TOLERABLE_LOSS:
+            warn(f"The export is {loss:.2f} worse on {pair.benchmark} {pair.task}s. Consider leaving it in fp32.")
     note(f"Report on the export: {folder / 'report.html'}")
     return folder
 
