@@ -113,7 +113,7 @@ def _evaluate(original: Scorer, bundle: Path, recipe: Recipe, folder: Path) -> P
     if any(failure.guard == exported.name for failure in evaluation.failures):
         raise GuardsFailedError(evaluation)
     for pair in evaluation.comparisons:
-        loss = -(pair.difference.value or 0)
+        loss = -pair.value
         if pair.other == original.name and loss > TOLERABLE_LOSS:
             warn(f"The export is {loss:.2f} worse on {pair.benchmark} {pair.task}s. Consider leaving it in fp32.")
     note(f"Report on the export: {folder / 'report.html'}")
