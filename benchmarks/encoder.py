@@ -77,7 +77,7 @@ def train(ours: bool, rows: list[Example]) -> float:
                 recipe.model.base, hidden_dropout_prob=0, attention_probs_dropout_prob=0
             )
             model.base_model.embeddings.requires_grad_(False)
-            model.base_model.encoder.layer[: recipe.train.frozen_layers].requires_grad_(False)
+            model.base_model.encoder.layer[: family.frozen_layers].requires_grad_(False)
             arguments = transformers.TrainingArguments(
                 folder,
                 num_train_epochs=1,

@@ -48,7 +48,7 @@ train:
   warmup_steps: 10
   verdict_weight: 0.7
   freeze_embeddings: true
-  frozen_layers: 2
+  frozen_layers: 0.34  # two of MiniLM's six
   dropout: 0
   rewrites_version: 2
   rewrites: {

@@ -43,7 +43,7 @@ class TrainSettings(Settings):
     init_from: str | None = None
     freeze_embeddings: bool = False  # this key and the next three are an encoder's
     head_learning_rate: PositiveFloat | None = None
-    frozen_layers: NonNegativeInt = 0
+    frozen_layers: NonNegativeInt | Share = 0  # a count, or a share of the base's layers
     dropout: Share | None = None
 
     @property

@@ -36,8 +36,9 @@ class EncoderFamily:
         self._config = models.load_config(recipe.model)
         self._dtype = models.choose_dtype(recipe.model.precision, self._config)
         self._tokenizer = models.load_tokenizer(recipe.model.base, recipe.model.revision)
-        if recipe.train.frozen_layers >= self._config.num_hidden_layers:
-            layers = self._config.num_hidden_layers
+        layers, frozen = self._config.num_hidden_layers, recipe.train.frozen_layers
+        self.frozen_layers = int(frozen * layers if frozen < 1 else frozen)
+        if self.frozen_layers >= layers:
             raise GuardsmithError(f"{recipe.model.base} has {layers} layers. Set train.frozen_layers below that.")
         limit = min(recipe.prompt.max_length, models.context_limit(self._config) - 2)  # RoBERTa reserves two
         if limit < MIN_CONTENT + FRAME_TOKENS:
@@ -117,7 +118,7 @@ class EncoderFamily:
         if recipe.lora:
             set_seed(recipe.seed)
             linears = [name for name, module in body.named_modules() if isinstance(module, nn.Linear)]
-            targets = [name for name in linears if _layer_of(name) >= settings.frozen_layers]
+            targets = [name for name in linears if _layer_of(name) >= self.frozen_layers]
             config = LoraConfig(
                 r=recipe.lora.rank,
                 lora_alpha=recipe.lora.alpha,
@@ -126,9 +127,9 @@ class EncoderFamily:
             )
             lora = LoraModel(body, config, "default")  # in place, and it freezes the rest of the body
         for name, weight in body.named_parameters():
-            if 0 <= _layer_of(name) < settings.frozen_layers:
+            if 0 <= _layer_of(name) < self.frozen_layers:
                 weight.requires_grad_(False)
-            if name.startswith("embeddings.") and (settings.freeze_embeddings or settings.frozen_layers):
+            if name.startswith("embeddings.") and (settings.freeze_embeddings or self.frozen_layers):
                 weight.requires_grad_(False)
         for name, module in model.named_modules():
             if settings.dropout is not None and isinstance(module, nn.Dropout) and "lora_dropout" not in name:
