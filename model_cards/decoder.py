@@ -8,7 +8,7 @@ from huggingface_hub import snapshot_download
 
 from guardsmith.errors import GuardsmithError
 from guardsmith.example import Example
-from guardsmith.guards.folder import ADAPTER_FILES, Manifest
+from guardsmith.guards.folder import ADAPTER_FILES
 from guardsmith.guards.scorer import Scorer
 from guardsmith.model_cards.chat_template import chat_template
 from guardsmith.model_cards.exported import Exported
@@ -31,7 +31,7 @@ def export_decoder(guard: Scorer, bundle: Path, merged: bool, probes: list[Examp
     precision = manifest.model.precision if torch.cuda.is_available() else "auto"
     in_fp32 = models.choose_dtype(precision, models.load_config(manifest.base())) == torch.float32
     if merged:
-        _merge(manifest, source, bundle)
+        _merge(manifest.base().model_copy(update={"precision": precision}), source, bundle)
         origin = manifest.model.model_copy(update={"base": without_paths(manifest.model.base), "load_in_4bit": False})
         manifest = manifest.model_copy(update={"merged": True, "model": origin, "base_moved_to": None})
     else:
@@ -56,16 +56,16 @@ def _write_tokenizer(renderer: Renderer, source: Path, bundle: Path, probes: lis
             )
 
 
-def _merge(manifest: Manifest, source: Path, bundle: Path) -> None:
+def _merge(weights: ModelSettings, source: Path, bundle: Path) -> None:
     """A 4-bit base is widened first: merging into it would round the update, and the original weights are not the ones
     that the adapter was trained against."""
-    base = models.load_model(manifest.base())
-    if manifest.model.load_in_4bit:
+    base = models.load_model(weights)
+    if weights.load_in_4bit:
         base = base.dequantize(dtype=base.dtype)
     with models.quietly():
         models.attach_adapter(base, source).merge_and_unload().save_pretrained(bundle)
     if base.config.get_text_config() is not base.config:
-        _copy_processor(manifest.base(), bundle)
+        _copy_processor(weights, bundle)
 
 
 def _copy_processor(base: ModelSettings, bundle: Path) -> None:
