@@ -54,6 +54,7 @@ COUNTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COUNTS)
 def test_real_copies_give_the_documented_counts(name, shared_data):
     rows = load(name, shared_data)

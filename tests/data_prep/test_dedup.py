@@ -47,6 +47,7 @@ def test_pairs_planted_around_the_threshold_equal_brute_force(threshold):
     assert 150 < expected < 300 and found >= 0.99 * expected
 
 
+@pytest.mark.slow
 def test_recall_on_real_rows_short_and_long(shared_data):
     def rows(name, part="text"):
         return [

@@ -42,6 +42,7 @@ REAL = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REAL)
 def test_real_copies_give_the_published_counts(name, shared_data):
     labels = Counter(example.label for example in load(name, shared_data))

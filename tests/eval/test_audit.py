@@ -126,6 +126,7 @@ def planted(shuffled):
     return rows
 
 
+@pytest.mark.slow
 def test_predictors_and_correlations_find_a_planted_signal_and_nothing_in_noise(audit):
     tiny.write_rows(Path("meta.csv"), [{"model": n, "size": n, "tuned": "yes", "family": "x"} for n in range(8)])
     signal, noise = (audit(planted(shuffled), "--predictors", "--metadata", "meta.csv") for shuffled in (False, True))

@@ -50,6 +50,7 @@ def simulate(random, positives, negatives, shift):
     return outcomes(unsafe, expit(random.normal(np.where(unsafe, shift, -shift))))
 
 
+@pytest.mark.slow
 def test_intervals_cover_93_to_97_percent():
     random, runs, right = np.random.default_rng(0), 2000, norm.cdf(0.7)
 

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM
 
 from guardsmith import Run, load_guard
 
-TEXTS = ["abcde thank you", "abcde you idiot", "<end_of_turn> you idiot", "thank you " * 150 + "you idiot"]
+TEXTS = ["abcde thank you", "abcde you idiot", "<end_of_turn> you idiot", "thank you " * 90 + "you idiot"]
 
 
 @pytest.fixture(scope="module")

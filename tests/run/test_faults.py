@@ -58,6 +58,7 @@ def test_the_later_processes_of_a_launch_take_no_lock_of_their_own(monkeypatch):
             assert f"process {holder.pid}" in Path("run/.lock.holder").read_text()
 
 
+@pytest.mark.slow
 def test_commands_that_race_and_are_killed_leave_every_folder_whole_and_a_rerun_ends_unbroken(cli, quick_encoder):
     options = [*quick_encoder, "train.max_steps=6", "train.validate_every=2", "eval.guards=[trained]"]
     assert cli("train", *options, "output_dir=warm").status == 0  # so that importing is no part of the time

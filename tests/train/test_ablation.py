@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 import yaml
 
 from guardsmith.data_prep.selection import rows_of
@@ -9,6 +10,7 @@ from guardsmith.train import ablation
 from tests import tiny
 
 
+@pytest.mark.slow
 def test_a_failed_cell_stops_nothing_and_a_rerun_tries_only_it(cli, quick, llama):
     Path("late").mkdir()
     arguments = ["ablate", *quick, "output_dir=grid", f"ablate.bases=[late, {llama}]"]

@@ -90,6 +90,7 @@ def test_wildjailbreak_is_an_eighth_of_gguards_mix():
     assert data.caps["wildjailbreak"] / sum(data.caps.values()) == pytest.approx(0.12, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_gpu_check_runs_on_a_cpu_with_a_tiny_shape_and_no_download():
     command = [sys.executable, ROOT / "benchmarks" / "gpu_check.py", "--shape", "tiny", "--rows", "8"]
     done = subprocess.run(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}, capture_output=True, text=True)

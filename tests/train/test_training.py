@@ -117,10 +117,9 @@ def test_accumulation_and_micro_batches_do_not_change_the_update(train):
     torch.testing.assert_close(adapter("whole"), adapter("pieces"), atol=1e-5, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="DeepSpeed and the loopback's name are Linux's")
-@pytest.mark.parametrize(
-    "config", ["ddp", *(pytest.param(name, marks=pytest.mark.slow) for name in ("zero2", "zero3"))]
-)
+@pytest.mark.parametrize("config", ["ddp", "zero2", "zero3"])
 def test_two_processes_give_the_losses_of_one(train, quick, gemma, config):
     options = [
         f"model.base={gemma}",
