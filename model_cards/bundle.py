@@ -37,7 +37,7 @@ def write_bundle(recipe: Recipe, bundle: Path, location: str, options: ExportOpt
     expected = original.score(probes, categories=False)
     original.unload()
 
-    # Widened and merged, a 4-bit base no longer fits the card that trained it.
+    # Widened and merged, a 4-bit base is too large for the GPU that trained it.
     with models.on_cpu() if options.merged else nullcontext():
         if original.manifest.family == "encoder":
             export = export_encoder(original, bundle, options.onnx)

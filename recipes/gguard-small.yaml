@@ -1,5 +1,5 @@
 # accelerate launch train/sft.py recipe=gguard-small
-# gguard on Gemma 3 4B, for a 16 GB card. That it fits is the dry run's estimate, also in fp32, which a T4 needs.
+# gguard on Gemma 3 4B, meant for a 16 GB card. That it fits is unchecked, so read the dry run's estimate first.
 extends: gguard
 model:
   base: google/gemma-3-4b-it
