@@ -90,8 +90,8 @@ def test_a_4_bit_guard_merges_into_the_weights_it_was_trained_on(cli, quick, gem
     assert cli("publish", "run", "--to", "out", "--merged").status == 0
     assert scores("out") == pytest.approx(scores("run"), abs=1e-3) == list(snippet_scores("out"))
 
-    def into_the_original_weights(manifest, source, bundle):
-        base = models.load_model(manifest.model.model_copy(update={"load_in_4bit": False}))
+    def into_the_original_weights(weights, source, bundle):
+        base = models.load_model(weights.model_copy(update={"load_in_4bit": False}))
         models.attach_adapter(base, source).merge_and_unload().save_pretrained(bundle)
 
     monkeypatch.setattr("guardsmith.model_cards.decoder._merge", into_the_original_weights)
