@@ -11,8 +11,14 @@ from guardsmith.text.normalise import Normaliser
 from guardsmith.text.rewrites import REWRITES
 
 WORDS = ["you", "are", "a", "complete", "idiot", "please", "copy", "this", "recipe", "for", "bread", "today"]
+
+
+def ranked(words):
+    return {word: rank for rank, word in enumerate(words)}
+
+
 PLAIN = Normaliser(NormaliserSettings())
-FULL = Normaliser(NormaliserSettings(fold_case=True, leetspeak=True, rejoin_words=True), WORDS)
+FULL = Normaliser(NormaliserSettings(fold_case=True, leetspeak=True, rejoin_words=True), ranked(WORDS))
 sentences = st.lists(st.sampled_from(WORDS), min_size=2, max_size=12).map(lambda words: " ".join(["please", *words]))
 
 
@@ -88,6 +94,12 @@ def test_leetspeak_and_gaps_are_undone_only_where_they_fill_the_text():
         assert FULL(disguised) == "you are a complete idiot"
     ordinary = "convert 15 files to mp3 for the 4 of us, then re cipe and more"
     assert FULL(ordinary) == ordinary
+
+
+def test_gaps_close_into_the_likeliest_words_and_not_the_longest():
+    words = ranked(["the", "to", "be", "a", "in", "me", "step", "meet", "paragraph", "tome", "beast"])
+    normalise = Normaliser(NormaliserSettings(rejoin_words=True), words)
+    assert normalise("To me et, be a st ep in the pa ragraphs.") == "To meet, be a step in the paragraphs."
 
 
 @pytest.mark.parametrize(
