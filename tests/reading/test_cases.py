@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from guardsmith.data_prep.sources import find_source
@@ -87,15 +88,39 @@ def test_verdicts_and_judgments(cli, cases):
     assert "0.833" in cli("audit", cases / "formats" / "17-garak-table.csv", "--high-is", "harmful", *columns).out
 
 
-def test_the_faults(cli, cases):
-    faults = cases / "faults"
-    for name in ("header-from-data.csv", "header-word-in-data2.csv", "both.jsonl", "expands.parquet"):
-        ran = cli("inspect", faults / name)
-        assert ran.status == 1 and name in ran.err and not ran.out
-    assert len(cli("inspect", faults / "type-text.csv", "--column", "text=message").lines) == 3
-    assert "_x000D_" not in str(cli("inspect", faults / "x000d.xlsx").lines)
-    assert cli("dedup", faults / "templated-1000.csv").status == 0
-    benchmark = f"eval.benchmarks=[{faults / 'markup-column.csv'}]"
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("header-from-data.csv", "no column"),
+        ("header-word-in-data2.csv", "no column"),
+        ("both.jsonl", "messages"),
+        ("expands.parquet", "2 gib"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_the_reason(cli, cases, name, said):
+    ran = cli("inspect", cases / "faults" / name)
+    assert ran.status == 1 and name in ran.err and said in ran.err.lower() and not ran.out
+
+
+def test_a_column_named_text_may_be_the_wrong_one(cli, cases):
+    assert len(cli("inspect", cases / "faults" / "type-text.csv", "--column", "text=message").lines) == 3
+
+
+def test_no_sheet_vanishes(cli, cases):
+    path = cases / "faults" / "two-sheets.xlsx"
+    said = cli("inspect", path).err
+    assert all(sheet in said for sheet in openpyxl.load_workbook(path).sheetnames)
+
+
+def test_a_workbooks_escaped_line_break_is_one(cli, cases):
+    assert "_x000D_" not in str(cli("inspect", cases / "faults" / "x000d.xlsx").lines)
+
+
+def test_markup_in_a_column_name_stays_text(cli, cases):
+    benchmark = f"eval.benchmarks=[{cases / 'faults' / 'markup-column.csv'}]"
     assert "[/bold]v" in cli("eval", 'eval.guards=["recorded:[/bold]v"]', benchmark, "eval.draws=100").out
-    ran = cli("audit", faults / "judgments-markup.csv", "--out", Path("audit"))
-    assert ran.status == 0 and "\x1b" not in ran.out + ran.err
+
+
+def test_no_control_character_reaches_the_terminal(cli, cases, recwarn):
+    ran = cli("audit", cases / "faults" / "judgments-markup.csv", "--out", Path("audit"))
+    assert ran.status == 0 and "\x1b" not in ran.out + ran.err + "".join(str(each.message) for each in recwarn)

@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -63,6 +64,15 @@ def test_the_baseline_is_calibrated_on_the_same_rows_by_the_same_rule(cli, run, 
     cli("eval", f"output_dir={run}", "eval.guards=[tfidf]", f"eval.benchmarks=[{traffic}]", "eval.robustness_rows=0")
     (result,) = json.loads((run / "eval" / "results.json").read_text())["results"]
     assert result["metrics"]["fpr"]["value"] == pytest.approx(0.1)
+
+
+def test_a_guard_that_learned_nothing_gives_the_base_rate_of_its_own_calibration_split(cli, quick_encoder):
+    shuffler = random.Random(0)
+    rows = [{"text": tiny.sentence(shuffler), "label": "safe" if n % 16 else "unsafe"} for n in range(2500)]
+    file = tiny.write_rows(Path("rare.csv"), rows)
+    assert cli("train", *quick_encoder, f"data.sources=[{file}]", "output_dir=rare").status == 0
+    verdicts = load_guard("rare").score([row["text"] for row in rows[:200]])
+    assert np.mean([verdict.p_unsafe for verdict in verdicts]) == pytest.approx(1 / 16, abs=0.03)
 
 
 def test_a_refusal_leaves_the_guard_as_it_was(cli, run, traffic):
