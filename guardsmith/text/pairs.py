@@ -34,6 +34,9 @@ class PairFormat(Settings):
 class PairRenderer(Windows):
     """The judged turn always comes first, so that prompts and responses share what the model learns about text."""
 
+    # A refusal shows in the first words. Without them, its later windows look like help with the harmful request.
+    opening_share = 0.25
+
     def __init__(self, spec: PairFormat, tokenizer_json: str) -> None:
         self._tokenizer = Tokenizer.from_str(tokenizer_json)
         self._tokenizer.no_truncation()

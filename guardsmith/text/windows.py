@@ -16,6 +16,7 @@ class Windows(ABC):
 
     content_budget: int  # tokens for the turns' own text
     normalise: Callable[[str], str]
+    opening_share = 0.0  # of each window of a reply, for the reply's first words
     _prompt_limit: int  # tokens for all that the model reads
 
     def windows(self, example: Example) -> list[Ids]:
@@ -52,7 +53,11 @@ class Windows(ABC):
             # The context gets a third, or whatever a short judged turn leaves.
             context, used = self._fit_context(earlier, max(budget // 3, budget - len(spans)))
             room = budget - used
-            texts = overlapping(judged.content, spans, room) if windowed else [shorten(judged.content, spans, room)]
+            if windowed:
+                opening = int(self.opening_share * room) if judged.role == "assistant" else 0
+                texts = overlapping(judged.content, spans, room, opening)
+            else:
+                texts = [shorten(judged.content, spans, room)]
             prompts = [self._ids([*context, Message(judged.role, text)]) for text in texts]
             # Text can take more tokens inside the prompt than alone, so the limit is checked on the result.
             excess = max(map(len, prompts)) - self._prompt_limit
