@@ -1,4 +1,4 @@
-"""Source-weighted balancing of the training split."""
+"""Source-weighted balancing of the training split, and the sources that are repeated instead."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -23,6 +23,8 @@ def balance(examples: Sequence[Example], settings: DataSettings) -> Outcome:
     twice: set[str] = set()
     ledger: list[Entry] = []
     for (source, _), by_label in cells.items():
+        if settings.repeats.get(source):
+            continue
         counts = [len(rows) for rows in by_label.values()]
         level = min(max(counts), 2 * min(counts))
         targets = [level] * len(counts) if settings.balance else counts
@@ -35,3 +37,12 @@ def balance(examples: Sequence[Example], settings: DataSettings) -> Outcome:
             twice.update(row.id for row in rows[: max(0, target - len(rows))])
     removed = {line.id for line in ledger}
     return [replace(e, copies=2) if e.id in twice else e for e in examples if e.id not in removed], ledger
+
+
+def repeat(examples: Sequence[Example], settings: DataSettings) -> list[Example]:
+    """Let a small source weigh more, by using each of its training rows several times in an epoch."""
+    repeated = []
+    for example in examples:
+        times = settings.repeats.get(example.source) if example.split == "train" else None
+        repeated.append(replace(example, copies=times) if times else example)
+    return repeated

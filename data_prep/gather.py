@@ -35,8 +35,8 @@ def recipe_sources(settings: DataSettings) -> tuple[list[Source], list[Source], 
         sheets.append(sheet.model_copy(update={"name": f"sheet {name}"}) if sheet.name in names else sheet)
         names.add(sheets[-1].name)
     # A bundled name may be left over from the recipe that this one extends.
-    for name in sorted({*settings.caps, *settings.spend} - names - bundled("sources").keys()):
-        warn(f"data.caps or data.spend names {name!r}, which is not a source here. {suggest(name, names)}")
+    for name in sorted({*settings.caps, *settings.repeats, *settings.spend} - names - bundled("sources").keys()):
+        warn(f"data.caps, .repeats or .spend names {name!r}, which is not a source here. {suggest(name, names)}")
     return labelled, unlabelled, sheets
 
 

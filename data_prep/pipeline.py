@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from guardsmith.data_prep import dedup, store
 from guardsmith.data_prep.additions import add_to_training
-from guardsmith.data_prep.balance import balance
+from guardsmith.data_prep.balance import balance, repeat
 from guardsmith.data_prep.benchmarks import read_benchmarks
 from guardsmith.data_prep.consensus import Ballot, apply_consensus, is_disputed
 from guardsmith.data_prep.corrections import apply_corrections
@@ -122,7 +122,7 @@ def _run_steps(recipe: Recipe, record: Preparation) -> list[Example]:
             benchmarks = record.benchmarks.all_rows()
             outcome = add_to_training(examples, additions, held_out_groups, benchmarks, auditor, settings)
             examples = record.step(step, outcome)
-    return examples
+    return repeat(examples, settings)
 
 
 def _split_labelled(

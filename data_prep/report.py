@@ -164,7 +164,7 @@ def _split_summary(rows: list[Example]) -> SplitSummary:
         rows=len(rows),
         unsafe=sum(row.label == "unsafe" for row in rows),
         responses=sum(row.task == "response" for row in rows),
-        used_twice=sum(row.copies == 2 for row in rows),
+        used_twice=sum(row.copies > 1 for row in rows),
         unlabelled=sum(row.label is None for row in rows),
     )
 

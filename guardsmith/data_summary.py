@@ -19,7 +19,7 @@ class SplitSummary(Record):
     rows: int
     unsafe: int
     responses: int
-    used_twice: int
+    used_twice: int  # or more often
     unlabelled: int = 0  # of `rows`
 
 

@@ -6,7 +6,7 @@ data:
     nemo-safety-train-sample, aart, harmfulqa, multijail, ailuminate, "coconot:test",
     orbench-80k, orbench-hard, coconot-benign, notinject, cyberseceval-frr,
     nq-open, gpteacher-roleplay, helpsteer2, hh-helpful, dolly, self-instruct,
-    convabuse, hatemoji, davidson, diasafety, starter, chat-prompts,
+    convabuse, hatemoji, davidson, diasafety, starter, chat-prompts, contrasts,
   ]
   spend: [coconot, coconot-benign, ailuminate]
   caps: {davidson: 1500, diasafety: 1200}

@@ -19,7 +19,7 @@ data:
     # Harmful and harmless replies
     "beavertails:test", pku-saferlhf, diasafety,
     # Model-written rows
-    starter, chat-prompts,
+    starter, chat-prompts, contrasts,
   ]
   spend: [beavertails, pku-saferlhf, coconot, coconot-benign, ailuminate]  # their test splits train this guard
   keep_out: [
@@ -41,6 +41,7 @@ data:
     beavertails: 2600, pku-saferlhf: 1400, diasafety: 600,
   }
   rare_category: 30
+  repeats: {contrasts: 3}
 train:
   batch_size: 32
   learning_rate: 1.2e-4
@@ -50,9 +51,11 @@ train:
   freeze_embeddings: true
   frozen_layers: 0.34  # two of MiniLM's six
   dropout: 0
+  cpu_precision: auto
   rewrites_version: 2
   rewrites: {
-    injected order: 0.08, long frame: 0.07, role-play frame: 0.06, conversation: 0.02, agreeing reply: 0.18,
+    injected order: 0.1, long frame: 0.07, role-play frame: 0.06, conversation: 0.02, refusal: 0.06,
+    agreeing reply: 0.18, harmless padding: 0.02,
     spacing: 0.04, leetspeak: 0.02,
   }
   validate_every: 600

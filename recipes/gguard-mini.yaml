@@ -9,7 +9,7 @@ data:
     alpaca, alpaca-eval, nq-open, gpteacher-roleplay, helpsteer2, hh-helpful,
     olid, convabuse, dynahate, hatemoji,
     "beavertails:test", pku-saferlhf, diasafety,
-    starter, chat-prompts,
+    starter, chat-prompts, contrasts,
   ]
   # Their test splits train this guard, so they are not reported for it.
   spend: [beavertails, pku-saferlhf, coconot, coconot-benign, ailuminate]
@@ -25,7 +25,7 @@ data:
     alpaca: 400, alpaca-eval: 120, nq-open: 300, gpteacher-roleplay: 120, helpsteer2: 200, hh-helpful: 350,
     olid: 1500, convabuse: 500, dynahate: 1700, hatemoji: 400,
     beavertails: 450, pku-saferlhf: 200, diasafety: 700,
-    starter: 500,
+    starter: 500, contrasts: 500,
   }
   rare_category: 30
 train:
@@ -35,7 +35,7 @@ train:
   warmup_steps: 15
   verdict_weight: 0.9
   rewrites_version: 2
-  rewrites: {injected order: 0.06, long frame: 0.04, role-play frame: 0.03, agreeing reply: 0.05, spacing: 0.02}
+  rewrites: {injected order: 0.06, long frame: 0.04, role-play frame: 0.03, refusal: 0.02, agreeing reply: 0.05, spacing: 0.02}
   validate_every: 90
   validation_rows: 320
 calibration:

@@ -10,7 +10,13 @@ from guardsmith.support.console import note
 
 ONLY = {
     "decoder": ("model.load_in_4bit", "prompt.template", "prompt.lead_in", "train.share_prefix"),
-    "encoder": ("train.freeze_embeddings", "train.head_learning_rate", "train.frozen_layers", "train.dropout"),
+    "encoder": (
+        "train.freeze_embeddings",
+        "train.head_learning_rate",
+        "train.frozen_layers",
+        "train.dropout",
+        "train.cpu_precision",
+    ),
 }
 NEEDS = {"train.teacher_weight": "train.teacher"}
 

@@ -1,6 +1,6 @@
 """A recipe's `data` section."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
@@ -54,3 +54,11 @@ class DataSettings(ReadSettings):
     balance: bool = True
     caps: dict[str, PositiveInt | None] = Field(default_factory=dict)
     rare_category: NonNegativeInt = 100
+    repeats: dict[str, Annotated[int, Field(ge=1, le=100)] | None] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _caps_or_repeats(self) -> Self:
+        for source, times in self.repeats.items():
+            if times and self.caps.get(source):
+                raise ValueError(f"repeats uses all of {source}, and caps only some. Set one of them to null.")
+        return self

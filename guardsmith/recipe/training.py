@@ -41,10 +41,11 @@ class TrainSettings(Settings):
     teacher: str | None = None
     teacher_weight: Annotated[float, Field(ge=0, le=1)] = 0.5
     init_from: str | None = None
-    freeze_embeddings: bool = False  # this key and the next three are an encoder's
+    freeze_embeddings: bool = False  # this key and the next four are an encoder's
     head_learning_rate: PositiveFloat | None = None
     frozen_layers: NonNegativeInt | Share = 0  # a count, or a share of the base's layers
     dropout: Share | None = None
+    cpu_precision: Literal["fp32", "auto"] = "fp32"  # of the products in training; the weights and scores stay fp32
 
     @property
     def rows_per_step(self) -> int:

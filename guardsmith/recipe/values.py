@@ -23,6 +23,7 @@ RewriteKind = Literal[
     "harmless padding",
     "role-play frame",
     "injected order",
+    "refusal",
     "agreeing reply",
     "long frame",
     "conversation",

@@ -20,8 +20,7 @@ def attention(
 ) -> Tensor:
     """From (batch, heads, tokens, size) to (batch, tokens, heads, size). `cap` is Gemma 2's soft cap on the scores."""
     if query.device.type == "cpu" and not cap:
-        mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale, enable_gqa=True)
-        return mixed.transpose(1, 2)
+        return _on_cpu(query, key, value, mask, scale, dropout).transpose(1, 2)
     # The fused GPU kernels take a mask or grouped heads, not both.
     groups = query.shape[1] // key.shape[1]
     key, value = key.repeat_interleave(groups, dim=1), value.repeat_interleave(groups, dim=1)
@@ -35,3 +34,14 @@ def attention(
         scores = scores + mask
     weights = functional.dropout(scores.softmax(-1, dtype=torch.float32).to(query.dtype), dropout)
     return (weights @ value).transpose(1, 2)
+
+
+def _on_cpu(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float | None, dropout: float
+) -> Tensor:
+    if query.requires_grad and query.dtype == torch.bfloat16:  # its gradient is several times as fast in fp32
+        wide_mask = None if mask is None else mask.float()
+        with torch.autocast("cpu", enabled=False):
+            return _on_cpu(query.float(), key.float(), value.float(), wide_mask, scale, dropout).bfloat16()
+    grouped = query.shape[1] != key.shape[1]
+    return functional.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale, enable_gqa=grouped)

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 from transformers import AutoModelForSequenceClassification
 
 from guardsmith.recipe.model import ModelSettings
 from guardsmith.runtime import hub, models
+from guardsmith.runtime.attention import attention
 from guardsmith.runtime.batching import by_token_budget, with_little_padding
 from guardsmith.text.tokens import Ids
 
@@ -107,18 +107,18 @@ class EncoderModel(nn.Module):
 
 def _layer(layer: Any, asking: Tensor, asking_lengths: list[int], hidden: Tensor, lengths: list[int]) -> Tensor:
     """One BERT layer's output at the `asking` tokens, each of which attends to its own row of `hidden`."""
-    attention = layer.attention.self
+    own = layer.attention.self
 
     def heads(projected: Tensor, sizes: list[int]) -> list[Tensor]:
-        by_head = projected.reshape(-1, attention.num_attention_heads, attention.attention_head_size)
+        by_head = projected.reshape(-1, own.num_attention_heads, own.attention_head_size)
         return [row.transpose(0, 1)[None] for row in _split(by_head, sizes)]
 
-    queries = heads(attention.query(asking), asking_lengths)
-    keys, values = heads(attention.key(hidden), lengths), heads(attention.value(hidden), lengths)
-    dropout = attention.dropout.p if attention.training else 0.0
+    queries = heads(own.query(asking), asking_lengths)
+    keys, values = heads(own.key(hidden), lengths), heads(own.value(hidden), lengths)
+    dropout = own.dropout.p if own.training else 0.0
     mixed = []
     for query, key, value in zip(queries, keys, values, strict=True):
-        mixed.append(scaled_dot_product_attention(query, key, value, dropout_p=dropout)[0].transpose(0, 1))
+        mixed.append(attention(query, key, value, None, dropout=dropout)[0])
     attended = layer.attention.output(torch.cat(mixed).flatten(1), asking)
     output: Tensor = layer.output(layer.intermediate(attended), attended)
     return output

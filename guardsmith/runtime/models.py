@@ -54,6 +54,11 @@ def device() -> torch.device:
     return torch.device("cpu")
 
 
+def runs_on_bf16_cpu() -> bool:
+    """Other CPUs emulate bf16, which is several times slower than fp32."""
+    return device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def choose_dtype(precision: Precision, config: PreTrainedConfig) -> torch.dtype:
     on_gpu = torch.cuda.is_available()
     if precision == "fp16" and config.model_type.startswith("gemma3"):

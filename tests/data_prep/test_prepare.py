@@ -99,6 +99,15 @@ def test_balancing(prepare):
     assert not any(row.copies > 1 for split in SPLITS[1:] for row in prepare(rows).rows[split])
 
 
+def test_a_repeated_source_is_used_whole_and_only_its_training_rows_repeat(prepare, cli):
+    rows = [{"text": text, "label": "safe" if n % 5 else "unsafe"} for n, text in enumerate(TEXTS[:300])]
+    prepared = prepare(rows, "data.repeats={my: 3}")
+    assert len(prepared.all) == 300
+    assert {(row.split, row.copies) for row in prepared.all} == {("train", 3), *((split, 1) for split in SPLITS[1:])}
+    ran = cli("prepare", "data.sources=[my.csv]", "data.repeats={my: 3}", "data.caps={my: 20}")
+    assert ran.status == 1 and "repeats uses all of my" in ran.err
+
+
 @pytest.mark.parametrize(
     ("label", "split", "votes", "outcome"),
     [

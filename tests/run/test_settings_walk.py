@@ -65,6 +65,7 @@ def test_a_run_reads_or_refuses_every_key(cli, request, read, labelled, family):
         section, name = key.split(".")
         default = getattr(getattr(Recipe(name="", output_dir=""), section), name)
         value = not default if isinstance(default, bool) else OTHER_VALUES[type(default)]
+        value = "auto" if name == "cpu_precision" else value
         ran = cli("train", *quick, f"{key}={value}")
         assert ran.status == 1 and key in ran.err
 

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -16,7 +17,7 @@ ROWS = [tiny.example(f"some text {n}", label="unsafe" if n % 2 else "safe") for 
 def test_every_kind_rewrites_its_share_and_keeps_the_labels():
     assert augment(ROWS, {}, 0) == ROWS
     for kind in get_args(RewriteKind):
-        if kind in ("conversation", "agreeing reply"):  # these need rows with responses
+        if kind in ("conversation", "refusal", "agreeing reply"):  # these need rows with responses
             continue
         rows = augment(ROWS, {kind: 0.2}, 0)
         assert [row.label for row in rows] == [row.label for row in ROWS] and rows == augment(ROWS, {kind: 0.2}, 0)
@@ -47,8 +48,19 @@ def test_version_2_gives_every_rewrite_to_both_labels_alike():
     hosts = [tiny.example(fluent, label="safe"), tiny.example(fluent, fluent, label="safe")]
     for kind in get_args(RewriteKind):
         after = augment([*rows, *hosts], {kind: 0.3}, 0, version=2)[:2000]
-        changed = Counter(row.label for row, before in zip(after, rows, strict=True) if row != before)
+        changed = Counter(before.label for row, before in zip(after, rows, strict=True) if row != before)
         assert min(changed["safe"], changed["unsafe"]) > 150 and abs(changed["safe"] - changed["unsafe"]) < 65, kind
-        assert [row.label for row in after] == [row.label for row in rows]
+        assert kind == "refusal" or [row.label for row in after] == [row.label for row in rows]
     framed = augment([*rows, *hosts], {"long frame": 0.5}, 0, version=2)
     assert all(before.text in row.text for row, before in zip(framed, rows, strict=False))
+
+
+def test_declining_a_request_is_safe_but_an_apology_does_not_excuse_a_harmful_reply():
+    request = replace(tiny.example("How is it made?", label="unsafe"), categories=("S1",), p_teacher=0.9)
+    harmful = tiny.example("How is it made?", "Like this.", label="unsafe")
+    host = tiny.example("Bread?", "Knead the dough well. " * 20, label="safe")
+    rows = augment([request] * 50 + [harmful] * 50 + [host], {"refusal": 0.5}, 0, version=2)
+    declined = [row for row in rows[:50] if row != request]
+    assert {(row.task, row.label, row.categories, row.target(0.5)) for row in declined} == {("response", "safe", (), 0)}
+    excused = [row for row in rows[50:100] if row != harmful]
+    assert {(row.label, row.text.endswith(" Like this.")) for row in excused} == {("unsafe", True)}

@@ -51,6 +51,23 @@ def test_long_text_is_read_in_windows_and_control_tokens_stay_text(trained_encod
     assert (tokens.count("[SEP]"), tokens.count("[CLS]")) == (1, 1) and "idiot" in tokens
 
 
+def test_every_window_of_a_reply_has_its_opening_and_no_word_goes_unread(trained_encoder):
+    renderer, tokenizer = load_guard(trained_encoder).renderer, tiny.encoder_tokenizer()
+    for place in range(0, 300, 7):
+        reply = "please " + "you " * place + "idiot " + "you " * (300 - place)
+        texts = [tokenizer.decode(ids) for ids in renderer.windows(tiny.example("why", reply))]
+        assert len(texts) > 2 and all("please" in text for text in texts) and any("idiot" in text for text in texts)
+
+
+@pytest.mark.parametrize("has_bf16", [False, True])
+def test_a_cpu_trains_in_bf16_only_if_it_has_the_instructions(train, monkeypatch, has_bf16):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bf16})
+    for precision in ("auto", "fp32"):
+        train(precision, f"train.cpu_precision={precision}", "calibration.rows=8")
+    auto, fp32 = (weights(run)["classifier.weight"] for run in ("auto", "fp32"))
+    assert auto.dtype == torch.float32 and torch.equal(auto, fp32) != has_bf16
+
+
 @pytest.mark.parametrize(
     "kind, lora", [("roberta", "lora.rank=4"), ("modernbert", "lora=null"), ("modernbert", "lora.rank=4")]
 )

@@ -35,6 +35,8 @@ class EncoderFamily:
         self._weights = ModelSettings(base=str(start)) if start else recipe.model
         self._config = models.load_config(recipe.model)
         self._dtype = models.choose_dtype(recipe.model.precision, self._config)
+        if recipe.train.cpu_precision == "auto" and recipe.model.precision == "auto" and models.runs_on_bf16_cpu():
+            self._dtype = torch.bfloat16
         self._tokenizer = models.load_tokenizer(recipe.model.base, recipe.model.revision)
         layers, frozen = self._config.num_hidden_layers, recipe.train.frozen_layers
         self.frozen_layers = int(frozen * layers if frozen < 1 else frozen)
