@@ -61,14 +61,14 @@ def score(guard: str | None, base: str, by_length: dict[int, list[str]], batch: 
 
 
 def train(ours: bool, rows: list[Example]) -> float:
-    """Rows a second. The stock trainer gets the same tokens, frozen weights and dropout, and groups by length."""
+    """Rows a second. Stock gets the same tokens, precision, frozen weights and dropout, and groups by length."""
     import transformers
 
     from guardsmith.train.family import open_family
 
     tune_process()
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
-        recipe = load_recipe(["recipe=gguard-fast", f"output_dir={folder}"])
+        recipe = load_recipe(["recipe=gguard-fast", "train.cpu_precision=fp32", f"output_dir={folder}"])
         family = open_family(recipe)
         if ours:
             trainer = family.trainer(rows, [])
