@@ -43,5 +43,5 @@ def _on_cpu(
         wide_mask = None if mask is None else mask.float()
         with torch.autocast("cpu", enabled=False):
             return _on_cpu(query.float(), key.float(), value.float(), wide_mask, scale, dropout).bfloat16()
-    grouped = query.shape[1] != key.shape[1]
+    grouped = bool(query.shape[1] != key.shape[1])  # a tensor while an export is traced
     return functional.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale, enable_gqa=grouped)
