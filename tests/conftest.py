@@ -130,6 +130,7 @@ def quick_encoder(bert, labelled):
         "train.max_steps=4",
         "train.learning_rate=3e-3",
         "train.freeze_embeddings=false",
+        "train.cpu_precision=fp32",  # the same on every machine
         "eval.benchmarks=[test]",
         "eval.draws=200",
         "eval.robustness_rows=4",

@@ -104,7 +104,7 @@ def test_a_repeated_source_is_used_whole_and_only_its_training_rows_repeat(prepa
     prepared = prepare(rows, "data.repeats={my: 3}")
     assert len(prepared.all) == 300
     assert {(row.split, row.copies) for row in prepared.all} == {("train", 3), *((split, 1) for split in SPLITS[1:])}
-    ran = cli("prepare", "data.sources=[my.csv]", "data.repeats={my: 3}", "data.caps={my: 20}")
+    ran = cli("prepare", "recipe=demo", "data.sources=[my.csv]", "data.repeats={my: 3}", "data.caps={my: 20}")
     assert ran.status == 1 and "repeats uses all of my" in ran.err
 
 

@@ -165,6 +165,8 @@ def test_a_warm_start_goes_on_from_its_guard_and_the_card_lists_it(cli, request,
     parent, quick = request.getfixturevalue(f"trained{suffix}"), request.getfixturevalue(f"quick{suffix}")
     tiny.write_rows(Path("week.csv"), tiny.learnable_rows(200, seed=7))
     update = [*quick, "data.sources=[week.csv]", f"train.init_from={parent}", "train.learning_rate=1e-6"]
+    if family == "encoder":
+        update.append("train.head_learning_rate=1e-6")
     ran = cli("train", *update, "output_dir=next")
     assert ran.status == 0, ran.err
     rows = [tiny.example("abcde you idiot"), tiny.example("abcde thank you")]
