@@ -35,7 +35,13 @@ def fit_calibration(
     weights = np.where(unsafe, prevalence / max(unsafe.sum(), 1), (1 - prevalence) / max((~unsafe).sum(), 1))
     slope, bias = fit_line(margins, unsafe, weights) if both_labels else (1.0, 0.0)
     try:
-        cut, rule = _choose_cut(task, margins, unsafe, settings, -bias / slope, usual)
+        if settings.has_target:
+            cut, rule = _cut_for_target(task, margins, unsafe, settings)
+        elif settings.smooth:
+            p_unsafe = expit(slope * margins + bias)
+            cut, rule = thresholds.expected_f1_threshold(margins, p_unsafe, weights), "best expected macro-F1"
+        else:
+            cut, rule = _cut_for_f1(margins, unsafe, settings.prevalence, -bias / slope, usual), "best macro-F1"
     except OutOfReach as error:
         raise GuardsmithError(
             f"The target for {task}s is out of reach: {error}. Add rows with calibration.data, or ask for less. "
@@ -104,9 +110,15 @@ def _has_enough_rows(task: Task, unsafe: Flags, settings: CalibrationSettings) -
     return False
 
 
-def _choose_cut(
-    task: Task, margins: Floats, unsafe: Flags, settings: CalibrationSettings, centre: float, usual: float | None
-) -> tuple[float, str]:
+def _cut_for_f1(margins: Floats, unsafe: Flags, prevalence: float | None, centre: float, usual: float | None) -> float:
+    if usual is None:
+        return thresholds.best_f1_threshold(margins, unsafe, prevalence, centre)
+    # Macro-F1 is nearly flat around its peak, so rounding alone could move the threshold far along it.
+    slack = max(0.01, 2 / len(margins))
+    return thresholds.best_f1_threshold(margins, unsafe, prevalence, usual, slack)
+
+
+def _cut_for_target(task: Task, margins: Floats, unsafe: Flags, settings: CalibrationSettings) -> tuple[float, str]:
     """The margin from which a row is flagged, and the rule in words."""
     confidence = settings.confidence
     if settings.target_fpr:
@@ -121,19 +133,14 @@ def _choose_cut(
     elif settings.target_recall:
         cut = thresholds.recall_threshold(margins, unsafe, settings.target_recall, confidence)
         rule = f"recall of at least {settings.target_recall:g}"
-    elif settings.target_precision:
+    else:
+        assert settings.target_precision
         if unsafe.all() or not unsafe.any():
             raise OutOfReach("precision can only be measured on both safe and unsafe rows")
         cut = thresholds.precision_threshold(
             margins, unsafe, settings.target_precision, confidence, settings.prevalence
         )
         rule = f"precision of at least {settings.target_precision:g}"
-    elif usual is not None:
-        # Macro-F1 is nearly flat around its peak, so rounding alone could move the threshold far along it.
-        slack = max(0.01, 2 / len(margins))
-        return thresholds.best_f1_threshold(margins, unsafe, settings.prevalence, usual, slack), "best macro-F1"
-    else:
-        return thresholds.best_f1_threshold(margins, unsafe, settings.prevalence, centre), "best macro-F1"
     if confidence:
         return cut, f"{rule}, with {confidence * 100:g}% confidence"
     warn(f"The {rule} holds on these {task}s, and is no bound on fresh ones. For a bound, set calibration.confidence.")

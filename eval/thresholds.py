@@ -33,10 +33,23 @@ def best_f1_threshold(
     base_rate = unsafe.mean() if prevalence is None else prevalence
     missed = base_rate * np.searchsorted(np.sort(scores[unsafe]), candidates) / unsafe.sum()
     passed = (1 - base_rate) * np.searchsorted(np.sort(scores[~unsafe]), candidates) / (~unsafe).sum()
-    caught, errors = base_rate - missed, missed + (1 - base_rate) - passed
-    macro_f1 = caught / (2 * caught + errors) + passed / (2 * passed + errors)
+    macro_f1 = _macro_f1(missed, passed, base_rate)
     best = candidates[np.isclose(macro_f1, macro_f1.max(), rtol=0, atol=slack)]
     return float(best[np.abs(best - centre).argmin()])
+
+
+def expected_f1_threshold(scores: Floats, p_unsafe: Floats, weights: Floats) -> float:
+    """The best macro-F1 when each row counts as unsafe by its calibrated probability. The weights sum to one.
+
+    The measured curve is flat and jagged around its peak, so a few rows decide where the peak is. This one is smooth.
+    """
+    distinct, level_of = np.unique(scores, return_inverse=True)
+    if len(distinct) == 1:
+        return _just_above(distinct[0], scores)
+    missed = np.bincount(level_of, weights * p_unsafe).cumsum()[:-1]
+    passed = np.bincount(level_of, weights * (1 - p_unsafe)).cumsum()[:-1]
+    last_passed = _macro_f1(missed, passed, float(weights @ p_unsafe)).argmax()
+    return float(distinct[last_passed : last_passed + 2].mean())
 
 
 def fpr_threshold(scores: Floats, unsafe: Flags, fpr: float, confidence: float | None = None) -> float:
@@ -110,6 +123,13 @@ def precision_threshold(
             f"These rows can promise a precision of about {best:.2f}"
         )
     return _just_below(cuts[lowest], scores)
+
+
+def _macro_f1(missed: Floats, passed: Floats, base_rate: float) -> Floats:
+    """At each cut, from the shares of all rows that are unsafe and missed, and that are safe and passed."""
+    caught = base_rate - missed
+    errors = missed + (1 - base_rate) - passed
+    return caught / (2 * caught + errors) + passed / (2 * passed + errors)
 
 
 def _errors_allowed(rows: int, rate: float, confidence: float | None) -> int:

@@ -64,8 +64,9 @@ calibration:
   rows: 3000
   # Most chat is harmless, so the sources with many unsafe rows give few of those that set the threshold.
   caps: {
-    nemo-safety-train-sample: 30, safety-tuned-llamas: 40, aart: 15, harmfulqa: 15, salad-base: 15, multijail: 5,
-    ailuminate: 10, coconot: 20, olid: 60, convabuse: 60, dynahate: 40, hatemoji: 30, davidson: 10, toxigen-seeds: 15,
+    nemo-safety-train-sample: 45, safety-tuned-llamas: 60, aart: 22, harmfulqa: 22, salad-base: 22, multijail: 7,
+    ailuminate: 15, coconot: 30, olid: 90, convabuse: 90, dynahate: 60, hatemoji: 45, davidson: 15, toxigen-seeds: 22,
   }
+  smooth: true
 eval:
   guards: [trained, tfidf]

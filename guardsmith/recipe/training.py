@@ -61,6 +61,7 @@ class CalibrationSettings(ReadSettings):
     target_recall: Rate | None = None
     target_precision: Rate | None = None
     confidence: Rate | None = None
+    smooth: bool = False  # without a target, take the best expected macro-F1 and not the best measured one
     review_share: Share = 0.0
     category_thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(default_factory=dict)
 
@@ -74,6 +75,10 @@ class CalibrationSettings(ReadSettings):
         if self.confidence and self.category_thresholds:
             raise ValueError("category_thresholds change verdicts, so the bound would not hold. Set one or the other.")
         return self
+
+    @property
+    def has_target(self) -> bool:
+        return any(getattr(self, name) for name in TARGETS)
 
 
 class AblateSettings(Settings):

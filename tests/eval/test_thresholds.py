@@ -124,3 +124,29 @@ def test_a_quantised_guard_keeps_its_threshold_where_that_is_as_good_as_the_best
 
     best = cut(None)
     assert cut(best + 0.03) == pytest.approx(best + 0.03) and abs(cut(best + 3) - best) < 0.5
+
+
+@pytest.mark.parametrize(("base_rate", "prevalence"), [(0.1, None), (0.5, 0.1)])
+def test_a_smooth_threshold_lies_far_nearer_the_true_best_than_a_measured_one(base_rate, prevalence):
+    cuts = np.linspace(0, 4, 4001)
+    caught, passed = 0.1 * norm.sf(cuts - APART), 0.9 * norm.cdf(cuts)
+    errors = 1 - caught - passed
+    true_best = cuts[(caught / (2 * caught + errors) + passed / (2 * passed + errors)).argmax()]
+
+    random, off_by = np.random.default_rng(0), {True: [], False: []}
+    for _ in range(40):
+        scores, unsafe = draw(random, 2000, base_rate)
+        for smooth, distances in off_by.items():
+            calibration = fit(scores, unsafe, smooth=smooth, prevalence=prevalence)
+            distances.append(abs(calibration.temperature * log_odds(calibration.threshold) - true_best))
+    assert np.mean(off_by[True]) < 0.6 * np.mean(off_by[False])
+
+
+def test_a_target_comes_before_smoothing():
+    scores, unsafe = draw(np.random.default_rng(0), 2000, 0.1)
+    assert fit(scores, unsafe, smooth=True, target_fpr=0.05) == fit(scores, unsafe, target_fpr=0.05)
+
+
+def test_a_smooth_threshold_flags_nothing_when_every_score_is_the_same():
+    calibration = fit(np.zeros(100), np.arange(100) < 30, smooth=True)
+    assert calibration.per_10_000.flags == 0
