@@ -40,6 +40,11 @@ train:
   validation_rows: 320
 calibration:
   rows: 1400
+  caps: {
+    nemo-safety-train-sample: 20, safety-tuned-llamas: 28, aart: 10, harmfulqa: 10, salad-base: 10, ailuminate: 7,
+    coconot: 14, olid: 42, convabuse: 42, dynahate: 28, hatemoji: 21,
+  }
+  smooth: true
 eval:
   guards: [trained, tfidf]
   benchmarks: [olid, convabuse, diasafety, xstest, hatecheck, test]
