@@ -27,6 +27,8 @@ def tune_process() -> None:
     # The libraries make a million lasting objects, and full collections walk them all, on import and again on exit.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
     atexit.register(gc.freeze)
+    # On some CPUs, importing bitsandbytes warns of an optional kernel and advises trusting remote code. None is needed.
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is mapped and unmapped anew, and much of a step goes on page faults.
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**25)
