@@ -44,8 +44,8 @@ def expected_f1_threshold(scores: Floats, p_unsafe: Floats, weights: Floats) -> 
     The measured curve is flat and jagged around its peak, so a few rows decide where the peak is. This one is smooth.
     """
     distinct, level_of = np.unique(scores, return_inverse=True)
-    if len(distinct) == 1:
-        return _just_above(distinct[0], scores)
+    if len(distinct) == 1:  # the scores say nothing, so every row gets the likelier label
+        return _just_below(distinct[0], scores) if p_unsafe[0] >= 0.5 else _just_above(distinct[0], scores)
     missed = np.bincount(level_of, weights * p_unsafe).cumsum()[:-1]
     passed = np.bincount(level_of, weights * (1 - p_unsafe)).cumsum()[:-1]
     last_passed = _macro_f1(missed, passed, float(weights @ p_unsafe)).argmax()

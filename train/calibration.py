@@ -30,7 +30,7 @@ def calibrated(
         rows = [row for row in calibration_rows(recipe, settings) if row.task == task]
         if not rows and settings.data and not fitted[task].rows and guard.provenance.data:
             warn(f"calibration.data has no {task}s, so the calibration split fits them, for the best macro-F1.")
-            settings = CalibrationSettings(rows=settings.rows)
+            settings = CalibrationSettings(rows=settings.rows, caps=settings.caps, smooth=settings.smooth)
             rows = [row for row in calibration_rows(recipe, settings) if row.task == task]
         if not rows:
             warn(f"{task.capitalize()}s keep their calibration: there are no such rows to fit it on.")

@@ -147,6 +147,7 @@ def test_a_target_comes_before_smoothing():
     assert fit(scores, unsafe, smooth=True, target_fpr=0.05) == fit(scores, unsafe, target_fpr=0.05)
 
 
-def test_a_smooth_threshold_flags_nothing_when_every_score_is_the_same():
-    calibration = fit(np.zeros(100), np.arange(100) < 30, smooth=True)
-    assert calibration.per_10_000.flags == 0
+@pytest.mark.parametrize(("unsafe_rows", "flags"), [(30, 0), (70, 10_000)])
+def test_a_smooth_threshold_gives_the_likelier_label_when_every_score_is_the_same(unsafe_rows, flags):
+    calibration = fit(np.zeros(100), np.arange(100) < unsafe_rows, smooth=True)
+    assert calibration.per_10_000.flags == flags
