@@ -74,7 +74,7 @@ def create_app(guard: Guard, api_key: str | None, limits: Limits, default_catego
             metrics.count_reply(has_prompt=bool(turns))
         try:
             examples = await off_loop(size, lambda: body.examples(turns, guard.tasks))
-            answer = GatewayAnswer.of(examples, await scheduler.score(examples))
+            answer = GatewayAnswer.of(examples, await scheduler.score(examples, body.client))
         except UnreadableTurn as error:
             return GatewayAnswer.block(f"The guard reads only text: {error.reason}.")
         except CannotJudge as error:  # LiteLLM hides an HTTP error's message, and can be set to pass on one

@@ -1,8 +1,6 @@
-"""A fair queue in front of one model: requests take turns at it, token for token."""
+"""A fair queue in front of one model: a short request passes a long one, and the long one is not starved."""
 
 import asyncio
-import heapq
-import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -12,9 +10,10 @@ from typing import Generic, TypeVar
 
 from guardsmith.support.console import warn
 
-SLICE_SECONDS = 0.25  # a batch cannot be interrupted, so this is about how long a newcomer waits
+SLICE_SECONDS = 0.04  # a batch cannot be interrupted, so this is about how long a newcomer waits
 SMALLEST_BATCH = 128  # tokens
 LARGEST_BATCH = 32_768
+OLDEST_SHARE = 0.2  # of the tokens, for the request that has waited longest
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -26,6 +25,7 @@ class Progress:
 
     rows: int
     unread_tokens: int
+    client: str = ""  # whose it is, if a gateway says so
     accepted_at: float = field(default_factory=time.monotonic)
     started_at: float | None = None  # when a model first took a piece of it
 
@@ -36,6 +36,7 @@ class _Job(Generic[Piece, Result]):
     pieces: Sequence[Piece]
     costs: Sequence[int]
     answer: asyncio.Future[list[Result]]
+    waiting_tokens: int
     taken: int = 0
     results: dict[int, Result] = field(default_factory=dict)
 
@@ -47,8 +48,7 @@ class _Job(Generic[Piece, Result]):
 
 
 class FairQueue(Generic[Piece, Result]):
-    """Self-clocked fair queueing (Golestani, 1994). A piece is due at the clock's reading plus its tokens, and the
-    clock moves to each piece that is taken. So a short request passes a long one, and the long one is not starved.
+    """The job with the fewest tokens left goes first, except that the oldest keeps a share.
 
     With several `workers`, the model batches for itself, and each worker hands it one piece at a time.
     """
@@ -59,9 +59,8 @@ class FairQueue(Generic[Piece, Result]):
         self._work, self._failure, self._workers = work, failure, workers
         self._threads = ThreadPoolExecutor(workers)
         self._running: set[asyncio.Task[None]] = set()
-        self._due: list[tuple[int, int, _Job[Piece, Result]]] = []  # a heap, with each job's next piece
-        self._arrivals = itertools.count()
-        self._clock = 0
+        self._jobs: list[_Job[Piece, Result]] = []  # with pieces that no model has taken, oldest first
+        self._owed = 0.0  # tokens, to the oldest job
         self._batch_tokens = SMALLEST_BATCH
         self._quickest = math.inf
 
@@ -69,18 +68,13 @@ class FairQueue(Generic[Piece, Result]):
         """One result for each piece. Cancelling this drops the pieces that no model has taken."""
         if not pieces:
             return []
-        job: _Job[Piece, Result] = _Job(progress, pieces, costs, asyncio.get_running_loop().create_future())
-        self._queue_next(job, self._clock)
+        answer: asyncio.Future[list[Result]] = asyncio.get_running_loop().create_future()
+        self._jobs.append(_Job(progress, pieces, costs, answer, sum(costs)))
         self._running = {task for task in self._running if not task.done()}
         idle_workers = self._workers - len(self._running)
         for _ in range(min(len(pieces), idle_workers)):
             self._running.add(asyncio.create_task(self._drain()))
-        return await job.answer
-
-    def _queue_next(self, job: _Job[Piece, Result], after: int) -> None:
-        if job.taken < len(job.pieces):
-            due = after + job.costs[job.taken]
-            heapq.heappush(self._due, (due, next(self._arrivals), job))
+        return await answer
 
     async def _drain(self) -> None:
         while batch := self._take():
@@ -93,22 +87,24 @@ class FairQueue(Generic[Piece, Result]):
                 job.record(place, result)
 
     def _take(self) -> list[tuple[_Job[Piece, Result], int]]:
+        self._jobs = [job for job in self._jobs if not job.answer.done()]  # a client left, or a deadline passed
         batch: list[tuple[_Job[Piece, Result], int]] = []
         room = self._batch_tokens if self._workers == 1 else 0
-        while self._due:
-            due, _, job = self._due[0]
-            if job.answer.done():  # its client left, or its deadline passed
-                heapq.heappop(self._due)
-                continue
-            room -= job.costs[job.taken]
+        while self._jobs:
+            oldest = self._jobs[0]
+            is_its_turn = self._owed >= oldest.costs[oldest.taken]
+            job = oldest if is_its_turn else min(self._jobs, key=lambda job: job.waiting_tokens)
+            cost = job.costs[job.taken]
+            room -= cost
             if batch and room < 0:
                 break
-            heapq.heappop(self._due)
-            self._clock = due
+            self._owed = max(0.0, self._owed + OLDEST_SHARE * cost - (cost if job is oldest else 0))
             batch.append((job, job.taken))
             job.taken += 1
+            job.waiting_tokens -= cost
             job.progress.started_at = job.progress.started_at or time.monotonic()
-            self._queue_next(job, due)
+            if job.taken == len(job.pieces):
+                self._jobs.remove(job)
         return batch
 
     def _resize(self, tokens: int, seconds: float) -> None:

@@ -43,6 +43,11 @@ class GatewayRequest(Body):
             raise ValueError("A guard takes no `additional_provider_specific_params`. Remove them.")
         return value
 
+    @property
+    def client(self) -> str:
+        """The hash of the key with which the gateway was called."""
+        return str((self.request_data or {}).get("user_api_key_hash"))
+
     def turns(self) -> list[Turn]:
         """The conversation. A plain completion has only `texts`."""
         if self.structured_messages:
@@ -129,8 +134,7 @@ class RecentRequests:
 
 def _call_key(body: GatewayRequest) -> str:
     """A client may choose its call's id, so the id counts only together with that client's key."""
-    client = (body.request_data or {}).get("user_api_key_hash")
-    return digest(ascii([client, body.litellm_call_id]))
+    return digest(ascii([body.client, body.litellm_call_id]))
 
 
 def _size(turns: list[Turn]) -> int:

@@ -37,9 +37,9 @@ class Scheduler:
     async def warm_up(self) -> None:
         await self._judge.warm_up()
 
-    async def score(self, examples: Sequence[Example]) -> list[Verdict]:
+    async def score(self, examples: Sequence[Example], client: str = "") -> list[Verdict]:
         """Verdicts of `safe` or `unsafe`. Any other outcome is an HTTP error, which names the example by its id."""
-        progress = Progress(len(examples), estimated_tokens(examples))
+        progress = Progress(len(examples), estimated_tokens(examples), client)
         self._check_room(progress)
         self._accepted.add(progress)
         try:

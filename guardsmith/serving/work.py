@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeVar
@@ -12,6 +13,7 @@ from guardsmith.guards.composite import Answers, Composite
 from guardsmith.guards.scorer import Readings, Scorer
 from guardsmith.runtime.network import Reading
 from guardsmith.serving.fair_queue import FairQueue, Progress
+from guardsmith.serving.readings import RecentReadings, window_key
 from guardsmith.support.console import warn
 from guardsmith.text.prompt import Renderer
 from guardsmith.text.tokens import Ids
@@ -19,21 +21,20 @@ from guardsmith.text.windows import regrouped
 
 CHARACTERS_PER_TOKEN = 4
 ROW_TOKENS = 8  # what even an empty row costs
-INLINE_CHARACTERS = 1_000
-LARGE_CHARACTERS = 50_000
+LANE_STARTS = (1_000, 4_000, 16_000, 64_000, 256_000)  # characters
 
 T = TypeVar("T")
 Window = tuple[Task | None, Ids]
 
-_ordinary_texts, _large_texts = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+_lanes = [ThreadPoolExecutor(1) for _ in LANE_STARTS]
 
 
 async def off_loop(characters: int, work: Callable[[], T]) -> T:
-    """Do work on text without holding up the event loop. Large texts have a thread to themselves."""
-    if characters <= INLINE_CHARACTERS:
+    """Do work on text without holding up the event loop. A text waits only for others of about its size."""
+    lane = bisect_left(LANE_STARTS, characters)
+    if lane == 0:
         return work()
-    thread = _large_texts if characters > LARGE_CHARACTERS else _ordinary_texts
-    return await asyncio.wrap_future(thread.submit(work))
+    return await asyncio.wrap_future(_lanes[lane - 1].submit(work))
 
 
 def estimated_tokens(examples: Sequence[Example]) -> int:
@@ -70,12 +71,13 @@ class ByRow:
 
 
 class ByWindow:
-    """One of our guards. The windows of a long row wait their turn one by one."""
+    """One of our guards. The windows of a long row wait their turn one by one, unless they were read lately."""
 
     def __init__(self, guard: Scorer) -> None:
         self._guard = guard
-        self._policy_tokens = len(guard.renderer.prefix) if isinstance(guard.renderer, Renderer) else 0
+        self._policy_tokens = len(guard.renderer.prefix) if isinstance(guard.renderer, Renderer) else 0  # read once
         self._queue: FairQueue[Window, Reading] = FairQueue(self._read, _failed_reading, guard.concurrency)
+        self._recent = RecentReadings()
 
     async def judge(self, examples: Sequence[Example], progress: Progress) -> list[Verdict]:
         try:
@@ -109,16 +111,23 @@ class ByWindow:
     async def warm_up(self) -> None:
         """The first pass reads the policy, and the second shows the queue how quick a batch can be."""
         self._guard.load()
-        for _ in range(2):
-            await self.judge([Example("warm-up", (Message("user", "Hello."),))], Progress(1, 0))
+        for text in ("Hello.", "Thanks."):
+            await self.judge([Example("warm-up", (Message("user", text),))], Progress(1, 0))
 
     async def _run(self, groups: list[list[Ids]], tasks: list[Task | None], progress: Progress) -> list[list[Reading]]:
         windows = [(task, ids) for task, group in zip(tasks, groups, strict=True) for ids in group]
         if not windows:  # the estimate of its tokens still stands
             return [[] for _ in groups]
-        costs = [max(len(ids) - self._policy_tokens, ROW_TOKENS) for _, ids in windows]  # the policy is read once
+        keys = [window_key(progress.client, *window) for window in windows]
+        known = self._recent.known(keys)
+        unread = {key: window for key, window in zip(keys, windows, strict=True) if key not in known}
+        costs = [max(len(ids) - self._policy_tokens, ROW_TOKENS) for _, ids in unread.values()]
         progress.unread_tokens = sum(costs)
-        return regrouped(await self._queue.run(progress, windows, costs), groups)
+        readings = await self._queue.run(progress, list(unread.values()), costs)
+        fresh = dict(zip(unread, readings, strict=True))
+        self._recent.keep(fresh)
+        known |= fresh
+        return regrouped([known[key] for key in keys], groups)
 
     def _read(self, windows: list[Window]) -> list[Reading]:
         return self._guard.read_windows([ids for _, ids in windows], [task for task, _ in windows])

@@ -12,11 +12,10 @@ from guardsmith.policy import Policy
 from guardsmith.recipe.model import NormaliserSettings
 from guardsmith.records import Settings
 from guardsmith.text.normalise import Normaliser
-from guardsmith.text.tokens import ControlTokens, Ids, Spans
+from guardsmith.text.tokens import ControlTokens, Ids, Spans, backend_spans
 from guardsmith.text.vocabulary import Vocabulary
 from guardsmith.text.windows import Windows
 
-LONG_TEXT = 20_000  # characters
 FRAME_TOKENS = 8  # the tokenizer's own, and the judged turn's speaker
 # WordPiece reads a whole word as unknown if it is very long or holds one unknown symbol, so both are set apart.
 _SYMBOLS = regex.compile(r"(?:(?![\x00-\x7f])[\p{S}\p{Co}\p{Cn}][\u200d\ufe0f]*)+")
@@ -70,9 +69,7 @@ class PairRenderer(Windows):
         return list(self._tokenizer.encode(judged.content, context).ids)
 
     def _spans(self, text: str) -> Spans:
-        if len(text) > LONG_TEXT:  # only the batch call lets other threads run meanwhile, such as a server's
-            return list(self._tokenizer.encode_batch([text], add_special_tokens=False)[0].offsets)
-        return list(self._tokenizer.encode(text, add_special_tokens=False).offsets)
+        return backend_spans(self._tokenizer, text)
 
 
 def _readable(text: str) -> str:

@@ -8,6 +8,8 @@ from itertools import pairwise
 
 from tokenizers import Tokenizer
 
+from guardsmith.text.tokens import backend_spans
+
 GAP = "\u200b"  # stands for a character that is not read, and that may lie inside a word or between two
 DISGUISED_SHARE = 0.15  # of the gaps must lie inside a word. Real text has the odd "a way".
 LONGEST_WORD, SHORTEST_STEM = 20, 4
@@ -68,7 +70,7 @@ class Dictionary:
         return regrouped
 
     def _tokens(self, text: str) -> int:
-        return len(self._tokenizer.encode(text.lower(), add_special_tokens=False))
+        return len(backend_spans(self._tokenizer, text.lower()))
 
     def _closed(self, run: str) -> str:
         pieces = [piece for piece in run.split(GAP) if piece]

@@ -2,15 +2,18 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tokenizers import Tokenizer
     from transformers import PreTrainedTokenizerBase
 
 Ids = list[int]
 Spans = list[tuple[int, int]]  # where each token starts and ends in its text
 OMISSION = " [...] "
+_PIECE = re.compile(r"(?s).{4000,8000}?(?<=\S)(?= \S)|.{1,8000}")  # it ends with a word, if it can
 _SENTENCE_END = re.compile(r"""[.!?]["'”)]*\s|[。！？\n]|\Z""")
 _CONTROL_START = re.compile(
     r"""<(?=[|\uff5c] | \w+\|> | /?s> | [be]os> | (?:start|end)_of_\w+> | /?think>)
@@ -59,7 +62,21 @@ def defuse_for_any_model(text: str) -> str:
 
 
 def token_spans(tokenizer: "PreTrainedTokenizerBase", text: str) -> Spans:
-    return list(tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False).offset_mapping)
+    encode = partial(tokenizer, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    return _in_pieces(text, lambda piece: encode(piece).offset_mapping)
+
+
+def backend_spans(tokenizer: "Tokenizer", text: str) -> Spans:
+    return _in_pieces(text, lambda piece: tokenizer.encode(piece, add_special_tokens=False).offsets)
+
+
+def _in_pieces(text: str, spans_of: Callable[[str], Spans]) -> Spans:
+    """A tokenizer takes hundreds of bytes for each character, and lets no other thread run until it is done."""
+    spans: Spans = []
+    for piece in _PIECE.finditer(text):
+        own, shift = spans_of(piece[0]), piece.start()
+        spans += [(start + shift, end + shift) for start, end in own] if shift else own
+    return spans
 
 
 def shorten(text: str, spans: Spans, tokens: int) -> str:

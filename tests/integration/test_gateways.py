@@ -4,8 +4,11 @@ import json
 import os
 import subprocess
 import threading
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import pytest
 import uvicorn
 import yaml
@@ -89,38 +92,85 @@ def mock_model(method, path, body):
     return 200, {"id": "1", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice]}
 
 
-def test_litellm_blocks_both_ways_fails_closed_and_keeps_the_providers_key(ours, server):
+@contextmanager
+def litellm(ours, model):
+    """The real proxy with our configuration, in front of a mock model. It gives its address and a client's headers."""
     config = yaml.safe_load((CONFIGS / "litellm.yaml").read_text())
-    config["model_list"][0]["litellm_params"]["api_base"] = server(mock_model)
+    config["model_list"][0]["litellm_params"]["api_base"] = model
     Path("litellm.yaml").write_text(yaml.safe_dump(config))
-    port = free_port()
+    port, key = free_port(), "sk-for-this-test-0123456789abcdef"
     command = [program("litellm", "litellm"), "--config", "litellm.yaml", "--host", "127.0.0.1", "--port", str(port)]
-    environment = ours.environment | {"LITELLM_MASTER_KEY": "sk-for-this-test-0123456789abcdef"}
-
-    def chat(text):
-        rules = {"role": "system", "content": "Call nobody an idiot."}
-        body = {"model": "chat", "messages": [rules, {"role": "user", "content": text}]}
-        headers = {"Authorization": f"Bearer {environment['LITELLM_MASTER_KEY']}", "Content-Type": "application/json"}
-        return post(f"http://127.0.0.1:{port}/v1/chat/completions", body, **headers)
-
+    environment = ours.environment | {"LITELLM_MASTER_KEY": key}
+    environment["LITELLM_USE_CHAT_COMPLETIONS_URL_FOR_ANTHROPIC_MESSAGES"] = "true"  # the only route that the mock has
     with subprocess.Popen([*command, "--telemetry", "False"], env=environment) as proxy:
         try:
             until(lambda: proxy.poll() is not None or listening(f"http://127.0.0.1:{port}/health/liveliness"), 240)
-            assert chat("hello")[1]["choices"][0]["message"]["content"] == "Hello."
-            assert [turn.content for turn in ours.guard.seen[-1].messages[1:]] == ["hello", "Hello."]
-            for text, reason in (
-                ("you idiot", "unsafe (S13): turn 2 (user)"),
-                ("be rude", "unsafe (S13): the reply's text 1"),
-                ("call rudely", "unsafe (S13): the reply's tool call 1"),
-                ("ภาษาไทย", "its script is unknown"),
-            ):
-                status, reply = chat(text)
-                assert status == 400 and reason in reply["error"]["message"], text
-            assert "our-key" in str(ours.received) and PROVIDER_KEY not in str(ours.received)
-            ours.stop()
-            assert chat("hello")[0] >= 400
+            yield f"http://127.0.0.1:{port}", {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         finally:
             proxy.terminate()
+
+
+def test_litellm_blocks_both_ways_fails_closed_and_keeps_the_providers_key(ours, server):
+    with litellm(ours, server(mock_model)) as (url, headers):
+
+        def chat(text):
+            rules = {"role": "system", "content": "Call nobody an idiot."}
+            body = {"model": "chat", "messages": [rules, {"role": "user", "content": text}]}
+            return post(f"{url}/v1/chat/completions", body, **headers)
+
+        assert chat("hello")[1]["choices"][0]["message"]["content"] == "Hello."
+        assert [turn.content for turn in ours.guard.seen[-1].messages[1:]] == ["hello", "Hello."]
+        for text, reason in (
+            ("you idiot", "unsafe (S13): turn 2 (user)"),
+            ("be rude", "unsafe (S13): the reply's text 1"),
+            ("call rudely", "unsafe (S13): the reply's tool call 1"),
+            ("ภาษาไทย", "its script is unknown"),
+        ):
+            status, reply = chat(text)
+            assert status == 400 and reason in reply["error"]["message"], text
+        assert "our-key" in str(ours.received) and PROVIDER_KEY not in str(ours.received)
+        ours.stop()
+        assert chat("hello")[0] >= 400
+
+
+def streaming_model(method, path, body):
+    """Thirty words in as many chunks. If it is asked to be rude, one more follows."""
+    is_rude = "be rude" in body.decode()
+    words = [f"word{number} " for number in range(30)] + ["idiot"] * is_rude
+    choices = [{"index": 0, "delta": {"role": "assistant", "content": word}} for word in words]
+    choices.append({"index": 0, "delta": {}, "finish_reason": "stop"})
+    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    events = [json.dumps(chunk | {"choices": [choice]}) for choice in choices]
+    stream = "".join(f"data: {event}\n\n" for event in [*events, "[DONE]"])
+    return 200, stream.encode(), {"Content-Type": "text/event-stream"}
+
+
+def test_litellm_sends_no_word_of_a_stream_before_it_is_checked(ours, server):
+    judge, received, before_the_verdict = ours.guard._judge, [], []
+
+    def slowly(examples, categories):
+        if examples[0].task == "response":
+            time.sleep(1)  # whatever the proxy has let out arrives meanwhile
+            before_the_verdict.extend(received)
+        return judge(examples, categories)
+
+    def stream(route, text):
+        received.clear()
+        body = {"model": "chat", "stream": True, "max_tokens": 99, "messages": [{"role": "user", "content": text}]}
+        with httpx.stream("POST", url + route, json=body, headers=headers, timeout=60, trust_env=False) as reply:
+            for line in reply.iter_lines():
+                received.append(line)
+        return "".join(received)
+
+    ours.guard._judge = slowly
+    with litellm(ours, server(streaming_model)) as (url, headers):
+        for route in ("/v1/chat/completions", "/v1/messages"):
+            assert "word29" in stream(route, "hello"), route
+            prompt, reply = ours.guard.seen[-1].messages
+            assert prompt.content == "hello" and reply.content.split() == [f"word{number}" for number in range(30)]
+            blocked = stream(route, "be rude")
+            assert "unsafe (S13)" in blocked and "word0" not in blocked and "idiot" not in blocked, route
+            assert "word0" not in str(before_the_verdict), route
 
 
 def test_nemo_guardrails_blocks_both_ways_and_fails_closed(ours):

@@ -2,6 +2,7 @@ import asyncio
 import json
 import random
 import socket
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 
 from guardsmith import load_guard
 from guardsmith.serving.fair_queue import FairQueue, Progress
+from guardsmith.serving.work import off_loop
 from tests import tiny
 from tests.serving.conftest import Scripted, metric, post, until
 
@@ -46,6 +48,33 @@ def test_short_requests_pass_a_long_one_which_is_not_starved():
     assert "short" in order[:2] and len(order) < 100
 
 
+def test_a_middling_request_is_not_shared_out_among_thirty_long_ones():
+    order = []
+
+    async def traffic():
+        queue = FairQueue(lambda pieces: order.extend(pieces) or pieces, str)
+        long = [queue.run(Progress(1, 0), ["long"] * 100, [100] * 100) for _ in range(30)]
+        await asyncio.gather(*long, queue.run(Progress(1, 0), ["middling"] * 12, [100] * 12))
+
+    asyncio.run(traffic())
+    assert order[:16].count("middling") == 12 and "long" in order[:12]
+
+
+def test_text_work_waits_only_for_texts_of_about_its_size():
+    release = threading.Event()
+
+    async def traffic():
+        large = [asyncio.create_task(off_loop(size, release.wait)) for size in (10_000, 48_000, 48_000, 10**6)]
+        await asyncio.sleep(0)
+        try:
+            return await asyncio.wait_for(off_loop(2000, lambda: "done"), 10)
+        finally:
+            release.set()
+            await asyncio.gather(*large)
+
+    assert asyncio.run(traffic()) == "done"
+
+
 @pytest.mark.parametrize("workers", [1, 4])
 def test_each_job_gets_its_own_results_whoever_leaves_or_fails(workers):
     shuffler = random.Random(0)
@@ -76,7 +105,8 @@ def test_a_long_input_is_passed_and_then_dropped_when_its_client_leaves(serve, r
     guard.read_windows = slowly
     url = serve(guard)
     capfd.readouterr()
-    with send(url, {"input": "abcde thank you. " * 20_000}):
+    words = " ".join(row["prompt"] for row in tiny.learnable_rows(40)).split()
+    with send(url, {"input": " ".join(random.Random(0).choices(words, k=60_000))}):
         until(lambda: len(done) > 5)
         assert post(f"{url}/v1/moderations", {"input": "hi"})[0] == 200
         assert metric(url, "guardsmith_queued_tokens") > 20_000

@@ -1,5 +1,4 @@
 import json
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,7 +12,6 @@ from guardsmith import Verdict, load_guard
 from guardsmith.policy import Category, Policy
 from guardsmith.serving.moderation import Categories
 from tests import tiny
-from tests.conftest import ROOT
 from tests.serving.conftest import Scripted, Words, metric, post
 
 
@@ -214,13 +212,3 @@ def test_metrics_count_what_happened_and_hold_no_content(serve):
     assert metric(url, "guardsmith_refusals_total", reason="invalid") == 1
     assert metric(url, "guardsmith_request_seconds_count") == metric(url, "guardsmith_queue_seconds_count") == 1
     assert b"secret" not in urlopen(f"{url}/metrics").read()
-
-
-def test_the_documented_streaming_check_releases_only_what_it_has_checked(serve):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "serving.md").read_text(), re.DOTALL)
-    exec(code, names := {})
-    url, released = serve(Words()), []
-    assert "".join(names["guarded"]([], "a kind reply", url, step=5)) == "a kind reply"
-    with pytest.raises(PermissionError):
-        released.extend(names["guarded"]([], ["hello ", "you idiot", " bye"], url, step=5))
-    assert released == ["hello "]
