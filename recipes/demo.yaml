@@ -14,9 +14,12 @@ data:
 train:
   epochs: 2
   batch_size: 16
-  learning_rate: 1e-3
+  frozen_layers: 0.67  # in so few steps, the upper third at a high rate learns more than all the layers do
+  cpu_precision: auto
+  learning_rate: 4e-3
   warmup_steps: 5
   verdict_weight: 0.8
-  validate_every: 20
+  context: 0
+  validate_every: 40
 eval:
-  robustness_rows: 16
+  robustness_rows: 0

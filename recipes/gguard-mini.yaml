@@ -35,6 +35,7 @@ train:
   warmup_steps: 15
   verdict_weight: 0.9
   rewrites: {injected order: 0.06, long frame: 0.08, role-play frame: 0.03, refusal: 0.02, spacing: 0.02}
+  context: 0.1
   validate_every: 90
   validation_rows: 320
 calibration:

@@ -144,6 +144,11 @@ def quick(llama, labelled):
         f"data.sources=[{labelled}]",
         "data.splits.calibration=0.15",
         "train.max_steps=4",
+        "train.learning_rate=1e-3",
+        "train.frozen_layers=0",
+        "train.context=0.1",
+        "train.validate_every=20",
+        "train.cpu_precision=fp32",  # the same on every machine
         "eval.draws=200",
         "eval.robustness_rows=4",
     ]

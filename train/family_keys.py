@@ -16,7 +16,6 @@ ONLY = {
         "train.max_layers",
         "train.max_vocabulary",
         "train.head_learning_rate",
-        "train.frozen_layers",
         "train.dropout",
     ),
 }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import typer
 
-from guardsmith.cli import evaluation, files, playground, review, serve, training
+from guardsmith.cli import demo, evaluation, files, playground, review, serve, training
 from guardsmith.support.process import as_command
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app.command("train")(training.train)
 app.command("calibrate")(training.calibrate)
 app.command("score")(files.score)
 app.command("eval")(evaluation.evaluate)
-app.command("demo")(training.demo)
+app.command("demo")(demo.demo)
 app.command("compare")(evaluation.compare)
 app.command("elicit")(evaluation.elicit)
 app.command("audit")(evaluation.audit)

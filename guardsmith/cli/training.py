@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from guardsmith.cli.evaluation import evaluate_and_show
 from guardsmith.cli.options import Engine, Overrides, emit
 from guardsmith.errors import GuardsmithError
 from guardsmith.guards.manifest import MANIFEST, relocate_base
@@ -68,14 +67,6 @@ def calibrate(overrides: Overrides = None, engine: Engine = None) -> None:
             prevalence=prevalence,
             per_10_000=expected or None,
         )
-
-
-def demo(overrides: Overrides = None) -> None:
-    """Prepare, train, evaluate and write the card, on the embedded starter set."""
-    run = Run(*parse_arguments(overrides or [], default="demo"))
-    with stage(run.recipe.output_dir, "demo"):
-        run.train()
-        evaluate_and_show(run)
 
 
 def ablate(overrides: Overrides = None) -> None:

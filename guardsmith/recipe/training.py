@@ -39,11 +39,11 @@ class TrainSettings(Settings):
     follow_teacher: Literal["unless_worse", "always"] = "unless_worse"
     init_from: str | None = None
     replay: NonNegativeFloat = 2.0  # rows of that guard's, for each new row
-    freeze_embeddings: bool = False  # this key and the next five are an encoder's
+    frozen_layers: NonNegativeInt | Share = 0  # the lowest: a count, or a share of the base's layers
+    freeze_embeddings: bool = False  # this key and the next four are an encoder's
     max_layers: PositiveInt | None = None
     max_vocabulary: PositiveInt | None = None
     head_learning_rate: PositiveFloat | None = None
-    frozen_layers: NonNegativeInt | Share = 0  # a count, or a share of the base's layers
     dropout: Share | None = None
 
     @property

@@ -7,6 +7,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 # Not cuDNN's, which builds a graph for each new shape, and nearly every block of rows has its own.
 GPU_KERNELS = [SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+# In bf16 on a CPU, plain products are twice as fast as the fused kernel. But they keep a weight for every pair.
+FEWEST_KEYS, MOST_QUERIES = 128, 512
 
 
 def attention(
@@ -19,21 +21,40 @@ def attention(
     cap: float | None = None,
 ) -> Tensor:
     """From (batch, heads, tokens, size) to (batch, tokens, heads, size). `cap` is Gemma 2's soft cap on the scores."""
-    if query.device.type == "cpu" and not cap:
+    on_cpu = query.device.type == "cpu"
+    in_bf16_on_cpu = on_cpu and query.dtype == torch.bfloat16
+    if cap or (in_bf16_on_cpu and key.shape[2] >= FEWEST_KEYS and query.shape[2] <= MOST_QUERIES):
+        return _by_products(query, key, value, mask, scale, dropout, cap).transpose(1, 2)
+    if on_cpu:
         return _on_cpu(query, key, value, mask, scale, dropout).transpose(1, 2)
     # The fused GPU kernels take a mask or grouped heads, not both.
     groups = query.shape[1] // key.shape[1]
     key, value = key.repeat_interleave(groups, dim=1), value.repeat_interleave(groups, dim=1)
-    if not cap:
-        with sdpa_kernel(GPU_KERNELS):
-            mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
-        return mixed.transpose(1, 2)
-    scores = query @ key.mT * (scale or query.shape[-1] ** -0.5)
-    scores = torch.tanh(scores / cap) * cap
+    with sdpa_kernel(GPU_KERNELS):
+        mixed = functional.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
+    return mixed.transpose(1, 2)
+
+
+def _by_products(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    scale: float | None,
+    dropout: float,
+    cap: float | None,
+) -> Tensor:
+    """Heads that share their keys are stacked, so that one product serves them all."""
+    batch, heads, tokens, size = query.shape
+    stacked = (batch, key.shape[1], heads // key.shape[1] * tokens, -1)
+    scaled = query * (scale or size**-0.5)
+    scores = (scaled.reshape(stacked) @ key.mT).view(batch, heads, tokens, -1)
+    if cap:
+        scores = torch.tanh(scores / cap) * cap
     if mask is not None:
         scores = scores + mask
-    weights = functional.dropout(scores.softmax(-1, dtype=torch.float32).to(query.dtype), dropout)
-    return (weights @ value).transpose(1, 2)
+    weights = functional.dropout(scores.softmax(-1).to(value.dtype), dropout)
+    return (weights.view(stacked) @ value).view(batch, heads, tokens, -1)
 
 
 def _on_cpu(

@@ -46,10 +46,10 @@ def test_the_grid_covers_templates_sources_and_seeds_on_the_same_data(cli, quick
 
 
 def test_a_grid_takes_bases_of_both_families(quick, llama, bert):
-    recipe = load_recipe([*quick, f"ablate.bases=[{llama}, {bert}]", "prompt.template=inline", "train.frozen_layers=1"])
+    recipe = load_recipe([*quick, f"ablate.bases=[{llama}, {bert}]", "prompt.template=inline", "train.max_layers=1"])
     decoder, encoder = (yaml.safe_load(cell.recipe) for cell in ablation.cells(recipe))
-    assert (decoder["prompt"]["template"], decoder["train"]["frozen_layers"]) == ("inline", 0)
-    assert (encoder["prompt"]["template"], encoder["train"]["frozen_layers"]) == ("taxonomy", 1)
+    assert (decoder["prompt"]["template"], decoder["train"]["max_layers"]) == ("inline", None)
+    assert (encoder["prompt"]["template"], encoder["train"]["max_layers"]) == ("taxonomy", 1)
 
 
 def test_a_source_that_the_recipe_leaves_out_stays_out_of_every_cell(quick):

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import signal
 import sys
@@ -94,6 +95,15 @@ def test_the_shared_path_equals_the_plain_one_in_4_bits_with_checkpointing(train
     assert logged("shared", "grad_norm") == pytest.approx(logged("plain", "grad_norm"), abs=1e-4)
 
 
+def test_the_demo_ends_with_verdicts_and_a_command_that_works(cli, quick):
+    ran = cli("demo", *quick, "output_dir=my run", "eval.guards=[trained]", "eval.robustness_rows=0")
+    (verdict,) = load_guard("my run").score(["What is a good name for a black cat?"])
+    (line,) = (line for line in ran.out.splitlines() if "black cat" in line)
+    assert line.split()[:2] == [verdict.label, f"{verdict.p_unsafe:.2f}"]
+    program, *arguments = shlex.split(ran.err.splitlines()[-1])
+    assert program == "guardsmith" and json.loads(cli(*arguments).out)["label"] in ("safe", "unsafe")
+
+
 def test_the_data_loader_gives_exactly_the_answers_in_order(quick):
     """An answer-only loss can mask everything, or nothing."""
     family = open_family(load_recipe([*quick, "train.batch_size=2"]))
@@ -141,8 +151,10 @@ def test_accumulation_and_micro_batches_do_not_change_the_update(train):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="DeepSpeed and the loopback's name are Linux's")
 @pytest.mark.parametrize("config", ["ddp", "zero2", "zero3"])
-def test_two_processes_give_the_losses_of_one(train, quick, gemma, config):
+@pytest.mark.parametrize("frozen", [0, 1])
+def test_two_processes_give_the_losses_of_one(train, quick, gemma, config, frozen):
     options = [
+        f"train.frozen_layers={frozen}",
         f"model.base={gemma}",
         "train.micro_batch_tokens=290",
         "train.validate_every=2",
@@ -172,9 +184,11 @@ def test_a_process_count_that_cannot_give_the_batch_is_refused(cli, quick, monke
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
-def test_a_killed_run_resumes_to_the_same_adapter(train, quick):
+@pytest.mark.parametrize("frozen", [0, 1])
+def test_a_killed_run_resumes_to_the_same_adapter(train, quick, frozen):
     """Resuming with LoRA can silently restart the adapter or the optimiser."""
     options = ["train.max_steps=24", "train.validate_every=3", "lora.dropout=0.1", "train.optimizer=adamw_8bit"]
+    options.append(f"train.frozen_layers={frozen}")
     train("unbroken", *options)
     child, deadline = forked(["train", *quick, "output_dir=killed", "calibration.rows=8", *options]), time.time() + 200
     while not Path("killed/checkpoints/checkpoint-9").exists() and time.time() < deadline:

@@ -8,6 +8,8 @@ from transformers import AutoModelForCausalLM, PreTrainedModel
 from guardsmith.recipe import Recipe
 from guardsmith.runtime import hub, models
 from guardsmith.train.decoder.lora import lora_targets
+from guardsmith.train.loop.layers import frozen_layers
+from guardsmith.train.loop.trainer import as_trained
 
 ANSWER_TOKENS, SHORT_ROW = 4, 32  # logits are computed only at the answers, so short rows make the most
 
@@ -21,7 +23,7 @@ def weightless(recipe: Recipe) -> PreTrainedModel:
 def estimate_memory(recipe: Recipe) -> dict[str, float]:
     """Bytes for one process, from the model's shapes. It is arithmetic, not a measurement."""
     config = models.load_config(recipe.model)
-    width = models.choose_dtype(recipe.model.precision, config).itemsize
+    width = models.choose_dtype(as_trained(recipe).precision, config).itemsize
     skeleton = weightless(recipe)
     projections = [skeleton.get_parameter(f"{name}.weight").shape for name in lora_targets(skeleton)]
     in_layers = sum(shape.numel() for shape in projections)
@@ -29,11 +31,12 @@ def estimate_memory(recipe: Recipe) -> dict[str, float]:
     weights = (skeleton.num_parameters() - in_layers) * width + in_layers * layer_width
     features = sum(sum(shape) for shape in projections)  # that enter and leave them, for one token
     assert recipe.lora is not None
-    adapter = recipe.lora.rank * features
     text = config.get_text_config()
+    learning = text.num_hidden_layers - frozen_layers(recipe, text.num_hidden_layers)
+    adapter = recipe.lora.rank * features * learning / text.num_hidden_layers
     # A layer keeps about two copies of what enters and leaves its projections, some of them in fp32.
     layer = features / text.num_hidden_layers * (width + 2) * 0.75
-    kept = text.num_hidden_layers * (text.hidden_size * width if recipe.train.gradient_checkpointing else layer)
+    kept = learning * (text.hidden_size * width if recipe.train.gradient_checkpointing else layer)
     answer_tokens = ANSWER_TOKENS * min(recipe.train.rows_per_step, recipe.train.micro_batch_tokens / SHORT_ROW)
     return {
         "weights": weights,

@@ -4,25 +4,25 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from peft import set_peft_model_state_dict
 from safetensors.torch import load_file
 from transformers import set_seed
 from transformers.integrations.deepspeed import is_deepspeed_zero3_enabled
 from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
-from guardsmith.errors import GuardsmithError
-from guardsmith.example import Example
+from guardsmith.example import Example, Message
 from guardsmith.guards.manifest import ADAPTER_FILES, Manifest
 from guardsmith.recipe import Recipe, load_policy
 from guardsmith.runtime import models
 from guardsmith.runtime.decoder.prefix import can_share, enable_sharing
 from guardsmith.text.prompt import PromptFormat, Renderer
 from guardsmith.train.decoder.estimate import estimate_memory, weightless
+from guardsmith.train.decoder.frozen_policy import FrozenPolicy, can_freeze_policy
 from guardsmith.train.decoder.fused_lora import fuse_lora
 from guardsmith.train.decoder.lora import add_lora
 from guardsmith.train.decoder.loss import AnswerObjective
 from guardsmith.train.loop import memory
+from guardsmith.train.loop.layers import frozen_layers
 from guardsmith.train.loop.trainer import GuardTrainer, as_trained, trainer_options
 
 
@@ -36,6 +36,7 @@ class DecoderFamily:
         self._recipe, self._start = recipe, start
         self._config = models.load_config(recipe.model)
         self._dtype = models.choose_dtype(as_trained(recipe).precision, self._config)
+        self.frozen_layers = frozen_layers(recipe, self._config.get_text_config().num_hidden_layers)
         tokenizer = models.load_tokenizer(recipe.model.base, recipe.model.revision)
         limit = models.context_limit(self._config)
         prompt = PromptFormat.build(recipe.prompt, load_policy(recipe.policy), tokenizer, limit)
@@ -66,14 +67,15 @@ class DecoderFamily:
         share_prefix = recipe.train.share_prefix and enable_sharing(base)
         set_seed(recipe.seed)
         assert recipe.lora is not None
-        model = add_lora(base, recipe.lora)
-        if self._start:
-            if is_deepspeed_zero3_enabled():
-                raise GuardsmithError("train.init_from cannot fill an adapter that ZeRO-3 has sharded. Use ZeRO-2.")
-            set_peft_model_state_dict(model, load_file(self._start / ADAPTER_FILES[0]))
-        initial = {name: weight.detach().clone() for name, weight in model.named_parameters() if weight.requires_grad}
+        start = load_file(self._start / ADAPTER_FILES[0]) if self._start else None
+        model = add_lora(base, recipe.lora, self.frozen_layers, start)
+        initial = {name: weight.detach().clone() for name, weight in model.named_parameters() if ".lora_" in name}
+        frozen_policy = None
+        if share_prefix and self.frozen_layers and can_freeze_policy(base) and not is_deepspeed_zero3_enabled():
+            (any_row,) = renderer.windows(Example("", (Message("user", ""),)))
+            frozen_policy = FrozenPolicy(base, any_row, self.frozen_layers)
         trainer = DecoderTrainer(
-            AnswerObjective(renderer, recipe.train.verdict_weight, share_prefix),
+            AnswerObjective(renderer, recipe.train.verdict_weight, share_prefix, frozen_policy),
             renderer,
             recipe.train,
             training,

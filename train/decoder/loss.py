@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, nll_loss
 
 from guardsmith.example import Example
 from guardsmith.runtime.batching import by_token_budget
 from guardsmith.runtime.decoder.prefix import Batch, Model, Pack, Padded, Prefix
 from guardsmith.text.prompt import Renderer, Row
 from guardsmith.text.tokens import Ids, common_prefix
+from guardsmith.train.decoder.frozen_policy import FrozenPolicy
 from guardsmith.train.loop.objective import RowStats
 
 
@@ -20,6 +21,7 @@ class AnswerObjective:
     renderer: Renderer
     verdict_weight: float
     share_prefix: bool
+    frozen_policy: FrozenPolicy | None = None
 
     def row(self, example: Example, window: Ids) -> Row:
         return self.renderer.row(example, window)
@@ -35,18 +37,23 @@ class AnswerObjective:
     def measure(self, model: Model, rows: Sequence[Row], device: torch.device) -> RowStats:
         batch: Batch = Padded(model, device)
         if self.share_prefix:
-            batch = Pack(model, device, Prefix(common_prefix(row.prompt[:-1] for row in rows)))
+            prompts = [row.prompt[:-1] for row in rows]
+            prefix = self.frozen_policy.prefix(prompts) if self.frozen_policy else Prefix(common_prefix(prompts))
+            batch = Pack(model, device, prefix)
         lengths = {index: len(row.answer) for index, row in enumerate(rows)}
-        logits = batch.extend({index: row.prompt + row.answer[:-1] for index, row in enumerate(rows)}, lengths).float()
+        logits = batch.extend({index: row.prompt + row.answer[:-1] for index, row in enumerate(rows)}, lengths)
         targets = torch.tensor([token for row in rows for token in row.answer], device=device)
-        counts = torch.tensor(list(lengths.values()), device=device)
-        losses = cross_entropy(logits, targets, reduction="none").split(list(lengths.values()))
-        verdicts = counts.cumsum(0) - counts
-        verdict_logits = logits[verdicts]
+        counts = list(lengths.values())
+        losses, margins = [], []
+        # A row at a time, as a large vocabulary makes the logits of a whole batch too big for any cache.
+        for own, answer in zip(logits.split(counts), targets.split(counts), strict=True):
+            log_chances = own.float().log_softmax(-1)
+            losses.append(nll_loss(log_chances, answer, reduction="sum"))
+            margins.append(log_chances[0, self.renderer.unsafe[0]] - log_chances[0, self.renderer.safe[0]])
         return RowStats(
-            answer_loss=torch.stack([loss.sum() for loss in losses]),
-            targets=counts.float(),
-            margin=verdict_logits[:, self.renderer.unsafe[0]] - verdict_logits[:, self.renderer.safe[0]],
+            answer_loss=torch.stack(losses),
+            targets=torch.tensor(counts, device=device).float(),
+            margin=torch.stack(margins),
             unsafe=torch.tensor([row.unsafe for row in rows], device=device),
         )
 

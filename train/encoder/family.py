@@ -26,9 +26,8 @@ from guardsmith.text.prompt import MIN_CONTENT
 from guardsmith.train.encoder import trim
 from guardsmith.train.encoder.loss import HeadsObjective
 from guardsmith.train.loop import memory
+from guardsmith.train.loop.layers import frozen_layers, layer_of
 from guardsmith.train.loop.trainer import GuardTrainer, as_trained, trainer_options
-
-_LAYER = re.compile(r"\.layers?\.(\d+)\.")  # in a weight's name
 
 
 class EncoderFamily:
@@ -43,10 +42,7 @@ class EncoderFamily:
         if self._trims_vocabulary:
             trim.require_trimmable(self._tokenizer_json, recipe.model.base)
         self._layers = min(self._config.num_hidden_layers, recipe.train.max_layers or self._config.num_hidden_layers)
-        layers, frozen = self._layers, recipe.train.frozen_layers
-        self.frozen_layers = int(frozen * layers if frozen < 1 else frozen)
-        if self.frozen_layers >= layers:
-            raise GuardsmithError(f"{recipe.model.base} has {layers} layers here. Set train.frozen_layers below that.")
+        self.frozen_layers = frozen_layers(recipe, self._layers)
         limit = min(recipe.prompt.max_length, models.context_limit(self._config) - 2)  # RoBERTa reserves two
         if limit < MIN_CONTENT + FRAME_TOKENS:
             raise GuardsmithError(f"Raise prompt.max_length to {MIN_CONTENT + FRAME_TOKENS} or more.")
@@ -143,7 +139,7 @@ class EncoderFamily:
         if recipe.lora:
             set_seed(recipe.seed)
             linears = [name for name, module in body.named_modules() if isinstance(module, nn.Linear)]
-            targets = [name for name in linears if _layer_of(name) >= self.frozen_layers]
+            targets = [name for name in linears if layer_of(name) >= self.frozen_layers]
             config = LoraConfig(
                 r=recipe.lora.rank,
                 lora_alpha=recipe.lora.alpha,
@@ -152,7 +148,7 @@ class EncoderFamily:
             )
             lora = LoraModel(body, config, "default")  # in place, and it freezes the rest of the body
         for name, weight in body.named_parameters():
-            if 0 <= _layer_of(name) < self.frozen_layers:
+            if 0 <= layer_of(name) < self.frozen_layers:
                 weight.requires_grad_(False)
             if name.startswith("embeddings.") and (settings.freeze_embeddings or self.frozen_layers):
                 weight.requires_grad_(False)
@@ -182,14 +178,8 @@ def _weight_groups(model: EncoderModel, head_rate: float) -> list[dict[str, Any]
     for name, weight in model.named_parameters():
         if not weight.requires_grad:
             continue
-        if _layer_of(name) >= 0 or ".embeddings." in name:
+        if layer_of(name) >= 0 or ".embeddings." in name:
             body.append(weight)
         else:
             heads.append(weight)
     return [{"params": body, "weight_decay": 0.0}, {"params": heads, "weight_decay": 0.0, "lr": head_rate}]
-
-
-def _layer_of(name: str) -> int:
-    """-1 outside the layers."""
-    found = _LAYER.search(f".{name}")
-    return int(found[1]) if found else -1

@@ -13,6 +13,7 @@ from guardsmith.runtime import hub, models
 from guardsmith.runtime.batching import by_token_budget
 from guardsmith.runtime.decoder.codes import FirstCode, decode_codes
 from guardsmith.runtime.decoder.int8 import quantise_layers
+from guardsmith.runtime.decoder.linear import use_widest_instructions
 from guardsmith.runtime.decoder.prefix import Batch, Pack, Padded, Prefix, enable_sharing
 from guardsmith.runtime.network import IsFlagged, Reading
 from guardsmith.runtime.on_demand import OnDemand
@@ -52,6 +53,8 @@ class DecoderNetwork(OnDemand):
         model.eval()
         if self._int8:
             self._quantise(model)
+        if self._device.type == "cpu" and model.dtype == torch.float32:
+            use_widest_instructions(model)
         return model
 
     def _quantise(self, model: Any) -> None:

@@ -16,7 +16,6 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import eager_mask, sdpa_mask
 
 from guardsmith.runtime.attention import attention
-from guardsmith.runtime.decoder.last_layer import trim_last_layer
 from guardsmith.support.console import warn
 from guardsmith.text.tokens import Ids
 
@@ -80,9 +79,10 @@ class Block:
 class Prefix(Block):
     """The shared tokens. Its keys and values outlive the pass that computes them unless gradients are on."""
 
-    def __init__(self, ids: Ids) -> None:
+    def __init__(self, ids: Ids, known_layers: int = 0) -> None:
         super().__init__()
         self.ids = ids
+        self.known_layers = known_layers  # the lowest, which are given their `states`, and are not shown these tokens
         self.append(SHARED, 0, len(ids))
 
 
@@ -90,15 +90,14 @@ class Pack:
     """A batch on the shared path. Rows are given whole, prefix included."""
 
     def __init__(self, model: Model, device: torch.device, prefix: Prefix, keep_states: bool = False) -> None:
-        self._model, self._device, self._prefix, self._keep_states = model, device, prefix, keep_states
+        self._model, self._device, self.prefix, self._keep_states = model, device, prefix, keep_states
         self._blocks: list[Block] = []
         self._room = 0  # tokens left in the last block
         self._block_of: dict[int, int] = {}
         self._lengths: dict[int, int] = {}
-        self.wanted = torch.empty(0)  # the places in the current pass whose logits are asked for
 
     def extend(self, tokens: Mapping[int, Ids], keep: Mapping[int, int] | None = None) -> Tensor:
-        prefix = self._prefix
+        prefix = self.prefix
         own = {}
         for row, ids in tokens.items():
             own[row] = ids if row in self._lengths else self._admit(row, ids)
@@ -119,15 +118,14 @@ class Pack:
         for row in tokens:
             count = keep[row] if keep else 1
             wanted += range(ends[row] - count, ends[row])
-        self.wanted = torch.tensor(wanted, device=self._device)
         logits: Tensor = self._model(
             input_ids=torch.tensor([ids], device=self._device),
             position_ids=torch.tensor([positions], device=self._device),
             attention_mask=torch.empty(1, 1, 0, 0, device=self._device),  # a 4D mask stops the model building its own
-            logits_to_keep=self.wanted,
+            logits_to_keep=torch.tensor(wanted, device=self._device),
             use_cache=False,
             pack=self,
-        ).logits[0]
+        ).logits.squeeze(0)
         if not torch.is_grad_enabled():  # gradient checkpointing replays this pass during the backward one
             for block in (prefix, *self._blocks):
                 block.finish_pass()
@@ -140,8 +138,8 @@ class Pack:
 
     def _admit(self, row: int, ids: Ids) -> Ids:
         """Give a new row a block, and return the tokens that are its own."""
-        shared = len(self._prefix.ids)
-        assert ids[:shared] == self._prefix.ids and len(ids) > shared
+        shared = len(self.prefix.ids)
+        assert ids[:shared] == self.prefix.ids and len(ids) > shared
         if len(ids) - shared > self._room:
             self._blocks.append(Block())
             self._room = BLOCK_TOKENS.get(self._device.type, 1024)
@@ -152,10 +150,11 @@ class Pack:
     def attend(
         self, layer: int, query: Tensor, key: Tensor, value: Tensor, window: int | None, **options: Any
     ) -> Tensor:
-        prefix = self._prefix
-        blocks = [block for block in (prefix, *self._blocks) if block.fresh]
+        prefix = self.prefix
+        is_known = not prefix.fresh or layer < prefix.known_layers
+        blocks = [block for block in (self._blocks if is_known else [prefix, *self._blocks]) if block.fresh]
         sizes = [block.fresh for block in blocks]
-        shared = [prefix.states[layer]] if prefix.ids and not prefix.fresh else []
+        shared = [prefix.states[layer]] if prefix.ids and is_known else []
         outputs = []
         # `split` has one backward step for all blocks, where slices would each fill a whole-sequence gradient.
         for block, q, k, v in zip(blocks, *(x.split(sizes, dim=2) for x in (query, key, value)), strict=True):
@@ -214,9 +213,6 @@ def enable_sharing(model: PreTrainedModel) -> bool:
         return False
     is_capped = model.config.model_type == "gemma2"
     model.set_attn_implementation("shared_prefix_capped" if is_capped else "shared_prefix")
-    layers = getattr(model.get_decoder(), "layers", None)
-    if layers:
-        trim_last_layer(layers[-1])
     return True
 
 

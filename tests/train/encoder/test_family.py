@@ -117,7 +117,7 @@ def test_the_base_alone_chooses_the_family(cli, quick, bert):
 def test_what_a_family_cannot_apply_is_refused(cli, quick, quick_encoder, bert):
     for key in ("prompt.template=inline", "prompt.lead_in=Verdict:", "model.load_in_4bit=true"):
         assert key.partition("=")[0] in cli("train", *quick_encoder, key).err
-    for key in ("train.frozen_layers=1", "lora=null"):
+    for key in ("train.max_layers=1", "lora=null"):
         assert "decoder family" in cli("train", *quick, key).err
     transformers.T5Config().save_pretrained("t5")
     assert "neither a causal language model nor" in cli("train", *quick, "model.base=t5").err
