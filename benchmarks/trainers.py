@@ -4,7 +4,7 @@ import contextlib
 import resource
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import psutil
@@ -19,7 +19,7 @@ from guardsmith.runtime import models
 from guardsmith.text.prompt import Renderer, Row
 from guardsmith.train.decoder.lora import add_lora
 from guardsmith.train.family import open_family
-from guardsmith.train.loop.trainer import trainer_options
+from guardsmith.train.loop.trainer import as_trained, trainer_options
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Stock:
 
     micro_batch: int
     padding_free: bool = False  # the micro-batch is packed into one sequence
+    attention: str = "sdpa"
 
 
 class Measured(NamedTuple):
@@ -66,7 +67,7 @@ def measure(recipe: Recipe, examples: list[Example], stock: Stock | None) -> Mea
     family, meter = open_family(recipe), Meter()
     with contextlib.redirect_stdout(sys.stderr):
         if stock:
-            trainer = stock_trainer(recipe, first_windows(family.renderer, examples), stock)
+            trainer = stock_trainer(recipe, family.frozen_layers, first_windows(family.renderer, examples), stock)
         else:
             trainer = family.trainer(examples, [])
         for weight in trainer.model.parameters():  # page the weights in
@@ -86,8 +87,9 @@ def first_windows(renderer: Renderer, examples: list[Example]) -> list[Row]:
     return [renderer.row(example, renderer.windows(example)[0]) for example in examples]
 
 
-def stock_trainer(recipe: Recipe, rows: list[Row], stock: Stock) -> SFTTrainer:
-    dtype = models.choose_dtype(recipe.model.precision, models.load_config(recipe.model))
+def stock_trainer(recipe: Recipe, frozen: int, rows: list[Row], stock: Stock) -> SFTTrainer:
+    """With the recipe's adapters and precision."""
+    dtype = models.choose_dtype(as_trained(recipe).precision, models.load_config(recipe.model))
     ours = trainer_options(recipe, dtype, len(rows), False)
     same = ("output_dir", "use_cpu", "bf16", "optim", "learning_rate", "disable_tqdm", "logging_steps")
     arguments = SFTConfig(
@@ -107,13 +109,18 @@ def stock_trainer(recipe: Recipe, rows: list[Row], stock: Stock) -> SFTTrainer:
     masks = [[0] * len(row.prompt) + [1] * len(row.answer) for row in rows]
     dataset = Dataset.from_dict({"input_ids": [row.prompt + row.answer for row in rows], "completion_mask": masks})
     set_seed(recipe.seed)
-    model = add_lora(models.load_model(recipe.model), recipe.lora)
+    base = models.load_model(as_trained(recipe))
+    base.set_attn_implementation(stock.attention)
+    model = add_lora(base, recipe.lora, frozen)
     tokenizer = models.load_tokenizer(recipe.model.base)
     return SFTTrainer(model, arguments, train_dataset=dataset, processing_class=tokenizer)
 
 
 def search_stock(recipe: Recipe, examples: list[Example]) -> dict[Stock, float]:
-    """The rows a second of each valid setting. Micro-batches double until one is slower or does not fit."""
+    """The rows a second of each valid setting. Micro-batches double until one is slower or does not fit.
+
+    The best of them is tried with plain attention too, which in bf16 can beat the fused kernel.
+    """
     measure(recipe, examples[:1], Stock(1))  # to warm up
     reference = measure(recipe, examples, Stock(1))
     speeds = {Stock(1): reference.rows_per_second}
@@ -131,4 +138,5 @@ def search_stock(recipe: Recipe, examples: list[Example]) -> dict[Stock, float]:
             if speeds[setting] < max(speeds.values()):
                 break
             size *= 2
-    return speeds
+    eager = replace(max(speeds, key=speeds.get), attention="eager")
+    return speeds | {eager: measure(recipe, examples, eager).rows_per_second}

@@ -31,7 +31,7 @@ data:
 train:
   epochs: 1
   batch_size: 32
-  learning_rate: 7e-4
+  learning_rate: 3e-3
   warmup_steps: 15
   verdict_weight: 0.9
   rewrites: {injected order: 0.06, long frame: 0.08, role-play frame: 0.03, refusal: 0.02, spacing: 0.02}

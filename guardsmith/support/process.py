@@ -23,7 +23,17 @@ _NO_ROOM = re.compile("No space left|File too large|[Qq]uota exceeded|disk is fu
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
+def share_cores() -> None:
+    """OpenMP's threads spin while they wait, and so keep from its core the very thread that they wait for.
+
+    The variable is read as torch loads.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+
+
 def tune_process() -> None:
+    share_cores()
     # The libraries make a million lasting objects, and full collections walk them all, on import and again on exit.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
     atexit.register(gc.freeze)

@@ -1,0 +1,79 @@
+"""`guardsmith demo` against that of an earlier commit, and its training alone against beside one busy process.
+
+    python benchmarks/demo.py --json --against 8df2b65
+    python benchmarks/demo.py --json --busy
+
+Each run is a new process in a new folder. Download the base first, so that neither side pays for that.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import workloads
+
+ROOT = Path(__file__).parent.parent
+BUSY_STEPS = 12
+
+
+def guardsmith(code: Path, run: Path, *arguments: str) -> float:
+    """The seconds that a command takes, with the code in that folder."""
+    command = [sys.executable, "-m", "guardsmith", *arguments, f"output_dir={run}"]
+    started = time.perf_counter()
+    subprocess.run(command, cwd=code, env=os.environ | {"PYTHONPATH": str(code)}, stdout=sys.stderr, check=True)
+    return time.perf_counter() - started
+
+
+def demo(code: Path, run: Path, overrides: list[str]) -> dict[str, Any]:
+    seconds = guardsmith(code, run, "demo", *overrides)
+    results = json.loads((run / "eval" / "results.json").read_text())["results"]
+    macro_f1 = {each["task"]: each["metrics"]["macro_f1"]["value"] for each in results if each["guard"] == "trained"}
+    return {"seconds": seconds, "macro_f1": macro_f1}
+
+
+def against(commit: str, folder: Path, overrides: list[str]) -> dict[str, Any]:
+    code = folder / "code"
+    code.mkdir()
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", code], input=archive, check=True)
+    ours, theirs = demo(ROOT, folder / "ours", overrides), demo(code, folder / "theirs", [])
+    return {"speedup": theirs["seconds"] / ours["seconds"], "today": ours, commit: theirs}
+
+
+def training_seconds(run: Path, overrides: list[str]) -> float:
+    guardsmith(ROOT, run, "train", "recipe=demo", f"train.max_steps={BUSY_STEPS}", "calibration.rows=8", *overrides)
+    return json.loads((run / "guard" / "guard.json").read_text())["training"]["seconds"]
+
+
+def beside_a_busy_process(folder: Path, overrides: list[str]) -> dict[str, float]:
+    alone = training_seconds(folder / "alone", overrides)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            beside = training_seconds(folder / "beside", overrides)
+        finally:
+            busy.kill()
+    return {"slowdown": beside / alone, "seconds_alone": alone}
+
+
+def main() -> None:
+    parser = workloads.parser(__doc__)
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="for today's code")
+    kind = parser.add_mutually_exclusive_group(required=True)
+    kind.add_argument("--against", metavar="COMMIT")
+    kind.add_argument("--busy", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        if options.busy:
+            result = beside_a_busy_process(Path(folder), options.overrides)
+        else:
+            result = against(options.against, Path(folder), options.overrides)
+    workloads.report(result, options.json)
+
+
+if __name__ == "__main__":
+    main()
