@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -62,8 +61,11 @@ def defuse_for_any_model(text: str) -> str:
 
 
 def token_spans(tokenizer: "PreTrainedTokenizerBase", text: str) -> Spans:
-    encode = partial(tokenizer, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-    return _in_pieces(text, lambda piece: encode(piece).offset_mapping)
+    def spans_of(piece: str) -> Spans:
+        encoded = tokenizer(piece, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        return list(encoded.offset_mapping)
+
+    return _in_pieces(text, spans_of)
 
 
 def backend_spans(tokenizer: "Tokenizer", text: str) -> Spans:
