@@ -9,6 +9,7 @@ prompt:
 lora: {rank: 16, alpha: 32}
 train:
   epochs: 0.2
+  frozen_layers: 0  # unlike SmolLM2, it learns less when its lower layers are frozen
   learning_rate: 5e-4
   warmup_steps: 15
   verdict_weight: 0.9
@@ -17,7 +18,6 @@ train:
   # These are an encoder's.
   head_learning_rate: null
   freeze_embeddings: false
-  frozen_layers: 0
   dropout: null
 calibration:
   rows: 1000

@@ -23,17 +23,19 @@ _NO_ROOM = re.compile("No space left|File too large|[Qq]uota exceeded|disk is fu
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
-def share_cores() -> None:
-    """OpenMP's threads spin while they wait, and so keep from its core the very thread that they wait for.
-
-    The variable is read as torch loads.
-    """
+def set_torch_variables() -> None:
+    """Each is read once, as torch loads or at its first product. The user's own value stands."""
+    # OpenMP's threads spin while they wait, and so keep from its core the very thread that they wait for.
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # Two caches keep a kernel for each shape. Packed rows bring new shapes at every step, and a thousand stale
+    # kernels splinter the heap until a fifth of a long run goes on malloc.
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "256")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
 
 
 def tune_process() -> None:
-    share_cores()
+    set_torch_variables()
     # The libraries make a million lasting objects, and full collections walk them all, on import and again on exit.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
     atexit.register(gc.freeze)
