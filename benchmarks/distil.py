@@ -1,8 +1,8 @@
 """A student with few labels and a teacher's verdicts on many more rows, against the same student on the labels alone.
 
-python benchmarks/distil.py --json --data-root DIR --teacher runs/gguard-mini
+python benchmarks/distil.py --json --data-root DIR --teacher RUN
 
-The rows are Davidson's tweets, half of them unsafe. gguard-mini does not train on that source.
+The rows are Davidson's tweets, half of them unsafe. Leave that source out of the teacher's own training.
 """
 
 import random
