@@ -5,7 +5,7 @@
 
 The top level is for short rows. `training_mix` is gguard-mini's mix as first released, and `current_mix` today's.
 Both sides have the same adapters, precision and rows. They take turns, each in a process of its own, and each turn has
-fresh rows. `--methods` repeats the race on `training_mix` with no frozen layers, and then without bf16 too.
+fresh rows. `--methods` repeats the race on `training_mix` without bf16, and with the demo's frozen layers.
 """
 
 import multiprocessing
@@ -32,8 +32,8 @@ from guardsmith.train.family import open_family
 FIRST_MIX = Path(__file__).with_name("training_mix.yaml")
 AS_FIRST_RELEASED = ["prompt.max_content=160", "normaliser=null"]
 METHODS = {
-    "every_layer": ["train.frozen_layers=0"],
-    "every_layer_in_fp32": ["train.frozen_layers=0", "train.cpu_precision=fp32"],
+    "in_fp32": ["train.cpu_precision=fp32"],
+    "upper_third": ["train.frozen_layers=0.67"],
 }
 
 

@@ -9,7 +9,7 @@ prompt:
 lora: {rank: 16, alpha: 32}
 train:
   epochs: 0.2
-  frozen_layers: 0  # unlike SmolLM2, it learns less when its lower layers are frozen
+  frozen_layers: 0
   learning_rate: 5e-4
   warmup_steps: 15
   verdict_weight: 0.9

@@ -31,7 +31,8 @@ data:
 train:
   epochs: 1
   batch_size: 32
-  learning_rate: 3e-3
+  frozen_layers: 0  # over a whole run, all the layers learn more than the demo's upper third
+  learning_rate: 7e-4
   warmup_steps: 15
   verdict_weight: 0.9
   rewrites: {injected order: 0.06, long frame: 0.08, role-play frame: 0.03, refusal: 0.02, spacing: 0.02}

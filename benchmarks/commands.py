@@ -1,7 +1,8 @@
-"""`guardsmith demo` against that of an earlier commit, and its training alone against beside one busy process.
+"""Whole commands against those of an earlier commit, and training alone against beside one busy process.
 
-    python benchmarks/demo.py --json --against 8df2b65
-    python benchmarks/demo.py --json --busy
+    python benchmarks/commands.py --json --against 8df2b65
+    python benchmarks/commands.py --json --against 8a1b073 --recipe gguard-mini --data-root DIR  # its first updates
+    python benchmarks/commands.py --json --busy
 
 Each run is a new process in a new folder. Download the base first, so that neither side pays for that.
 """
@@ -12,13 +13,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import workloads
 
 ROOT = Path(__file__).parent.parent
-BUSY_STEPS = 12
+STEPS = 12
 
 
 def guardsmith(code: Path, run: Path, *arguments: str) -> float:
@@ -36,25 +38,27 @@ def demo(code: Path, run: Path, overrides: list[str]) -> dict[str, Any]:
     return {"seconds": seconds, "macro_f1": macro_f1}
 
 
-def against(commit: str, folder: Path, overrides: list[str]) -> dict[str, Any]:
+def training(code: Path, run: Path, overrides: list[str]) -> dict[str, Any]:
+    """A recipe's first updates, with next to no validation or calibration."""
+    brief = [f"train.max_steps={STEPS}", "train.validation_rows=8", "calibration.rows=8"]
+    guardsmith(code, run, "train", *brief, *overrides)
+    return {"seconds": json.loads((run / "guard" / "guard.json").read_text())["training"]["seconds"]}
+
+
+def against(commit: str, command: Callable[..., dict[str, Any]], folder: Path, overrides: list[str]) -> dict[str, Any]:
     code = folder / "code"
     code.mkdir()
     archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True, check=True).stdout
     subprocess.run(["tar", "-x", "-C", code], input=archive, check=True)
-    ours, theirs = demo(ROOT, folder / "ours", overrides), demo(code, folder / "theirs", [])
+    ours, theirs = command(ROOT, folder / "ours", overrides), command(code, folder / "theirs", overrides)
     return {"speedup": theirs["seconds"] / ours["seconds"], "today": ours, commit: theirs}
 
 
-def training_seconds(run: Path, overrides: list[str]) -> float:
-    guardsmith(ROOT, run, "train", "recipe=demo", f"train.max_steps={BUSY_STEPS}", "calibration.rows=8", *overrides)
-    return json.loads((run / "guard" / "guard.json").read_text())["training"]["seconds"]
-
-
 def beside_a_busy_process(folder: Path, overrides: list[str]) -> dict[str, float]:
-    alone = training_seconds(folder / "alone", overrides)
+    alone = training(ROOT, folder / "alone", overrides)["seconds"]
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            beside = training_seconds(folder / "beside", overrides)
+            beside = training(ROOT, folder / "beside", overrides)["seconds"]
         finally:
             busy.kill()
     return {"slowdown": beside / alone, "seconds_alone": alone}
@@ -62,16 +66,20 @@ def beside_a_busy_process(folder: Path, overrides: list[str]) -> dict[str, float
 
 def main() -> None:
     parser = workloads.parser(__doc__)
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="for today's code")
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    parser.add_argument("--recipe", default="demo")
     kind = parser.add_mutually_exclusive_group(required=True)
     kind.add_argument("--against", metavar="COMMIT")
     kind.add_argument("--busy", action="store_true")
     options = parser.parse_args()
+    root = [f"data.root={options.data_root.resolve()}"] if options.data_root else []
+    overrides = [f"recipe={options.recipe}", *root, *options.overrides]
     with tempfile.TemporaryDirectory() as folder:
         if options.busy:
-            result = beside_a_busy_process(Path(folder), options.overrides)
+            result = beside_a_busy_process(Path(folder), overrides)
         else:
-            result = against(options.against, Path(folder), options.overrides)
+            command = demo if options.recipe == "demo" else training
+            result = against(options.against, command, Path(folder), overrides)
     workloads.report(result, options.json)
 
 
