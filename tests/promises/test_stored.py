@@ -206,10 +206,11 @@ def test_a_task_that_a_stored_guard_never_learned_stays_only_if_it_was_fitted(un
 
 
 def test_todays_recipe_written_out_in_full_is_not_taken_for_an_old_one():
-    (cell,) = cells(Run("demo", overrides={"ablate.seeds": [1], "data.speakers": {"bot": "assistant"}}).recipe)
+    overrides = {"ablate.seeds": [1], "train.context": 0.3, "data.speakers": {"bot": "assistant"}}
+    (cell,) = cells(Run("demo", overrides=overrides).recipe)
     Path("cell.yaml").write_text(cell.recipe)
     recipe = Run("cell.yaml").recipe
-    assert recipe.train.context == TrainSettings().context > 0 and recipe.data.speakers == {"bot": "assistant"}
+    assert recipe.train.context == 0.3 and recipe.data.speakers == {"bot": "assistant"}
 
 
 def test_an_edited_copy_of_a_stored_recipe_keeps_the_edits_or_is_refused(unpack):
