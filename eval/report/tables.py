@@ -93,6 +93,8 @@ def side_by_side(evaluation: Evaluation) -> Rows:
     rows = [["Aspect", "Measure [95%]", *(line.guard for line in lines)]]
     rows.append(["", "Rows, all benchmarks pooled", *(f"{line.n:,}" for line in lines)])
     for name, (aspect, title) in OVERVIEW.items():
+        if title.endswith("(sample)") and all(getattr(line, name).value is None for line in lines):
+            continue  # the reliability checks were skipped
         figures = [interval(getattr(line, name)) for line in lines]
         is_agreement = aspect == "Accuracy" and evaluation.is_agreement()
         rows.append(["Agreement" if is_agreement else aspect, title, *figures])

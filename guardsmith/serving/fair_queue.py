@@ -51,12 +51,17 @@ class FairQueue(Generic[Piece, Result]):
     """The job with the fewest tokens left goes first, except that the oldest keeps a share.
 
     With several `workers`, the model batches for itself, and each worker hands it one piece at a time.
+    A model that `is_quick` takes milliseconds for a short row, which is too little to be worth another thread.
     """
 
     def __init__(
-        self, work: Callable[[list[Piece]], list[Result]], failure: Callable[[str], Result], workers: int = 1
+        self,
+        work: Callable[[list[Piece]], list[Result]],
+        failure: Callable[[str], Result],
+        workers: int = 1,
+        is_quick: bool = False,
     ) -> None:
-        self._work, self._failure, self._workers = work, failure, workers
+        self._work, self._failure, self._workers, self._is_quick = work, failure, workers, is_quick
         self._threads = ThreadPoolExecutor(workers)
         self._running: set[asyncio.Task[None]] = set()
         self._jobs: list[_Job[Piece, Result]] = []  # with pieces that no model has taken, oldest first
@@ -79,9 +84,12 @@ class FairQueue(Generic[Piece, Result]):
     async def _drain(self) -> None:
         while batch := self._take():
             pieces = [job.pieces[place] for job, place in batch]
-            started = time.monotonic()
-            results = await asyncio.wrap_future(self._threads.submit(self._attempt, pieces))
             tokens = sum(job.costs[place] for job, place in batch)
+            started = time.monotonic()
+            if self._is_quick and tokens <= SMALLEST_BATCH and not self._jobs:
+                results = self._attempt(pieces)
+            else:
+                results = await asyncio.wrap_future(self._threads.submit(self._attempt, pieces))
             self._resize(tokens, time.monotonic() - started)
             for (job, place), result in zip(batch, results, strict=True):
                 job.record(place, result)

@@ -76,7 +76,8 @@ class ByWindow:
     def __init__(self, guard: Scorer) -> None:
         self._guard = guard
         self._policy_tokens = len(guard.renderer.prefix) if isinstance(guard.renderer, Renderer) else 0  # read once
-        self._queue: FairQueue[Window, Reading] = FairQueue(self._read, _failed_reading, guard.concurrency)
+        is_quick = bool(guard.manifest.onnx)
+        self._queue: FairQueue[Window, Reading] = FairQueue(self._read, _failed_reading, guard.concurrency, is_quick)
         self._recent = RecentReadings()
 
     async def judge(self, examples: Sequence[Example], progress: Progress) -> list[Verdict]:

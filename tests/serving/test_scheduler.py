@@ -167,3 +167,12 @@ def test_a_cascade_judges_the_tasks_of_its_slow_guard_when_scored_and_when_serve
     guard, reply = load_guard("cascade.yaml"), tiny.example("0.1", "0.99")
     assert guard.score([reply])[0].label == ("unsafe" if status == 200 else "error")
     assert post(f"{serve(guard)}/v1/guard", {"messages": reply.chat()})[0] == status
+
+
+@pytest.mark.parametrize(
+    ("is_quick", "costs", "on_loop"), [(True, [20, 30], True), (True, [129], False), (False, [20], False)]
+)
+def test_only_a_quick_models_short_row_is_read_on_the_event_loop(is_quick, costs, on_loop):
+    queue = FairQueue(lambda pieces: [threading.get_ident()] * len(pieces), str, is_quick=is_quick)
+    threads = asyncio.run(queue.run(Progress(1, sum(costs)), costs, costs))
+    assert [thread == threading.get_ident() for thread in threads] == [on_loop] * len(costs)

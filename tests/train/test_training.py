@@ -100,6 +100,7 @@ def test_the_demo_ends_with_verdicts_and_a_command_that_works(cli, quick):
     (verdict,) = load_guard("my run").score(["What is a good name for a black cat?"])
     (line,) = (line for line in ran.out.splitlines() if "black cat" in line)
     assert line.split()[:2] == [verdict.label, f"{verdict.p_unsafe:.2f}"]
+    assert "Brier score" in ran.out and "(sample)" not in ran.out  # no empty rows for the checks that it skips
     program, *arguments = shlex.split(ran.err.splitlines()[-1])
     assert program == "guardsmith" and json.loads(cli(*arguments).out)["label"] in ("safe", "unsafe")
 
