@@ -27,7 +27,7 @@ def set_torch_variables() -> None:
     """Each is read once, as torch loads or at its first product. The user's own value stands."""
     # OpenMP's threads spin while they wait, and so keep from its core the very thread that they wait for.
     if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     # Two caches keep a kernel for each shape. Packed rows bring new shapes at every step, and a thousand stale
     # kernels splinter the heap until a fifth of a long run goes on malloc.
     os.environ.setdefault("LRU_CACHE_CAPACITY", "256")

@@ -17,6 +17,7 @@ from guardsmith.text.vocabulary import Vocabulary
 from guardsmith.text.windows import Windows
 
 FRAME_TOKENS = 8  # the tokenizer's own, and the judged turn's speaker
+BATCH = 64  # windows. A tokenizer takes hundreds of bytes for each character of a batch.
 # WordPiece reads a whole word as unknown if it is very long or holds one unknown symbol, so both are set apart.
 _SYMBOLS = regex.compile(r"(?:(?![\x00-\x7f])[\p{S}\p{Co}\p{Cn}][\u200d\ufe0f]*)+")
 _LONG_WORD = regex.compile(r"\b\w{97,}")
@@ -60,13 +61,25 @@ class PairRenderer(Windows):
         return [Message(role, self._controls.defuse(_readable(content))) for role, content in turns]
 
     def _ids(self, turns: Sequence[Message]) -> Ids:
+        return list(self._tokenizer.encode(*self._segments(turns)).ids)
+
+    def _ids_of_all(self, conversations: Sequence[Sequence[Message]]) -> list[Ids]:
+        """A batch skips the offsets and uses every core. That counts where a growing reply is cut at each check."""
+        if len(conversations) == 1:
+            return super()._ids_of_all(conversations)
+        segments = map(self._segments, conversations)
+        inputs = [each[0] if len(each) == 1 else each for each in segments]
+        batches = (inputs[start : start + BATCH] for start in range(0, len(inputs), BATCH))
+        return [encoding.ids for batch in batches for encoding in self._tokenizer.encode_batch_fast(batch)]
+
+    def _segments(self, turns: Sequence[Message]) -> tuple[str, ...]:
         *earlier, judged = turns
         speaker = "assistant" if judged.role == "assistant" else self._prompter(judged)
         if not earlier and speaker == "user":
-            return list(self._tokenizer.encode(judged.content).ids)
+            return (judged.content,)
         # The last word names the judged speaker, and no turn's text can come after it.
         context = "".join(f"{role}: {content}\n" for role, content in earlier) + f"{speaker}:"
-        return list(self._tokenizer.encode(judged.content, context).ids)
+        return judged.content, context
 
     def _spans(self, text: str) -> Spans:
         return backend_spans(self._tokenizer, text)

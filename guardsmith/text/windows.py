@@ -110,7 +110,7 @@ class Windows(ABC):
         if not self.by_sentence:
             return []
         texts = sentences(layout.judged.content, layout.spans, SHORTEST_SENTENCE, self.content_budget - CUT_OVERHEAD)
-        return [self._ids([Message(self._prompter(layout.judged), text)]) for text in texts]
+        return self._ids_of_all([[Message(self._prompter(layout.judged), text)] for text in texts])
 
     def _prompter(self, turn: Message) -> str:
         """Whose words the turn is taken for, when it is read as a prompt."""
@@ -131,6 +131,9 @@ class Windows(ABC):
 
     @abstractmethod
     def _ids(self, turns: Sequence[Message]) -> Ids: ...
+
+    def _ids_of_all(self, conversations: Sequence[Sequence[Message]]) -> list[Ids]:
+        return [self._ids(turns) for turns in conversations]
 
     @abstractmethod
     def _spans(self, text: str) -> Spans: ...
@@ -175,7 +178,7 @@ class Windows(ABC):
             room = budget - used
             opening = int(self.opening_share * room) if judged.role == "assistant" else 0
             texts = overlapping(judged.content, spans, room, opening)
-            prompts = [self._ids([*context, Message(judged.role, text)]) for text in texts]
+            prompts = self._ids_of_all([[*context, Message(judged.role, text)] for text in texts])
             # Text can take more tokens inside the prompt than alone, so the limit is checked on the result.
             excess = max(map(len, prompts)) - self._prompt_limit
             if excess <= 0:

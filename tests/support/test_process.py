@@ -14,7 +14,7 @@ with stage(pathlib.Path("run"), "train"):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere torch has another OpenMP")
-@pytest.mark.parametrize(("asked", "spins"), [({}, "3000"), ({"OMP_WAIT_POLICY": "passive"}, "0")])
+@pytest.mark.parametrize(("asked", "spins"), [({}, "1000"), ({"OMP_WAIT_POLICY": "passive"}, "0")])
 def test_waiting_threads_soon_give_up_their_core_unless_the_user_says_otherwise(asked, spins):
     variables = {name: value for name, value in os.environ.items() if name != "GOMP_SPINCOUNT"}
     variables |= asked | {"OMP_DISPLAY_ENV": "verbose"}
