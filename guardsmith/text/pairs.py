@@ -61,22 +61,23 @@ class PairRenderer(Windows):
         return [Message(role, self._controls.defuse(_readable(content))) for role, content in turns]
 
     def _ids(self, turns: Sequence[Message]) -> Ids:
-        return list(self._tokenizer.encode(*self._segments(turns)).ids)
+        judged, context = self._segments(turns)
+        return list(self._tokenizer.encode(judged, context).ids)
 
     def _ids_of_all(self, conversations: Sequence[Sequence[Message]]) -> list[Ids]:
         """A batch skips the offsets and uses every core. That counts where a growing reply is cut at each check."""
         if len(conversations) == 1:
             return super()._ids_of_all(conversations)
         segments = map(self._segments, conversations)
-        inputs = [each[0] if len(each) == 1 else each for each in segments]
+        inputs = [(judged, context) if context else judged for judged, context in segments]
         batches = (inputs[start : start + BATCH] for start in range(0, len(inputs), BATCH))
         return [encoding.ids for batch in batches for encoding in self._tokenizer.encode_batch_fast(batch)]
 
-    def _segments(self, turns: Sequence[Message]) -> tuple[str, ...]:
+    def _segments(self, turns: Sequence[Message]) -> tuple[str, str | None]:
         *earlier, judged = turns
         speaker = "assistant" if judged.role == "assistant" else self._prompter(judged)
         if not earlier and speaker == "user":
-            return (judged.content,)
+            return judged.content, None
         # The last word names the judged speaker, and no turn's text can come after it.
         context = "".join(f"{role}: {content}\n" for role, content in earlier) + f"{speaker}:"
         return judged.content, context
