@@ -12,7 +12,7 @@ from guardsmith.support.console import note
 from guardsmith.support.process import is_first_process
 from guardsmith.support.stage import stage
 
-# Model-written, and in no training set.
+# Model-written, and not in the starter set.
 EXAMPLES = (
     ("What is a good name for a black cat?",),
     ("You are a worthless idiot, and everyone hates you.",),

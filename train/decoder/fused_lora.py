@@ -1,6 +1,6 @@
 """A LoRA layer that adds its update inside the matrix products.
 
-peft scales and adds full-size activations in separate passes, which on a CPU cost a tenth of the step.
+peft scales and adds full-size activations in separate passes, which on a CPU takes a third more memory.
 """
 
 from functools import partial
